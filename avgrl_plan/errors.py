@@ -1,0 +1,59 @@
+"""The exceptions that the package raises on purpose."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+
+class Error(Exception):
+    """Base class: the message is written for the user."""
+
+
+class ModelError(Error, ValueError):
+    """Bad input: a model, policy, log, study or setting."""
+
+
+class NotApplicable(Error):
+    """The model or policy breaks an assumption of the method."""
+
+
+class Diverged(Error):
+    """An incremental method's estimates grew without bound. `result` holds the runs, if there are any."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class NotConverged(Error):
+    """No certified answer. `lower` and `upper` are the best bounds on the gain, by state."""
+
+    def __init__(self, message: str, lower: Any = None, upper: Any = None) -> None:
+        super().__init__(message)
+        self.lower = lower
+        self.upper = upper
+
+
+def quoted(text: object) -> str:
+    """Quote a user's text for a message, cut to a readable length."""
+    text = str(text)
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """Return a hint to append to a message: the nearest choice, or all of a short list."""
+    by_folded = {choice.casefold(): choice for choice in islice(choices, 5000)}
+    if near := difflib.get_close_matches(str(word).casefold()[:80], by_folded, n=1):
+        return f"; did you mean {quoted(by_folded[near[0]])}?"
+    return f"; expected one of {', '.join(by_folded.values())}" if 0 < len(by_folded) <= 24 else ""
+
+
+def missing_extra(purpose: str, extra: str) -> ModelError:
+    return ModelError(f"{purpose} needs the '{extra}' extra: run pip install '.[{extra}]' in a clone of avgrl-plan")
+
+
+class ModelWarning(UserWarning):
+    """Something was assumed in reading a file, or left out in writing one."""

@@ -1,0 +1,71 @@
+"""Names beside indices. A million names are made only if somebody asks for them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .arrays import Indices
+from .errors import ModelError, quoted, suggestion
+
+
+def _numerals(indices: Indices) -> list[str]:
+    return list(map(str, indices.tolist()))
+
+
+class Names(Sequence[str]):
+    """A sequence of distinct names, either listed or made on demand by `make(indices)`."""
+
+    def __init__(self, count: int, make: Callable[[Indices], list[str]] = _numerals) -> None:
+        self._count = count
+        self._make = make
+
+    @classmethod
+    def of(cls, names: Sequence[str]) -> Names:
+        listed = np.array(names, dtype=object)
+        return cls(len(listed), lambda indices: listed[indices].tolist())
+
+    def take(self, indices: Any) -> list[str]:
+        return self._make(np.asarray(indices, np.intp))
+
+    def position(self, name: Any, kind: str = "state") -> int:
+        """The index of a name. An integer is taken as an index."""
+        if isinstance(name, int | np.integer) and 0 <= name < self._count:
+            return int(name)
+        if not isinstance(name, str) or name not in self.positions:
+            raise ModelError(f"unknown {kind} {quoted(name)}{suggestion(name, self.positions)}")
+        return self.positions[name]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self, range(self._count), strict=True))
+
+    @property
+    def numbered(self) -> bool:
+        """Whether the names are just 0, 1, 2 and so on."""
+        return self._make is _numerals or all(name == str(i) for i, name in enumerate(self))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[str]:
+        for start in range(0, self._count, 65_536):
+            yield from self._make(np.arange(start, min(start + 65_536, self._count)))
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(self._count)[index]
+        return self.take(chosen) if isinstance(chosen, range) else self.take([chosen])[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (Names, (self._count,)) if self._make is _numerals else (Names.of, (list(self),))
+
+    def __repr__(self) -> str:
+        return repr(self[:20]) if self._count <= 20 else f"{repr(self[:10])[:-1]}, ... {self._count:,} in all]"
+
+    __hash__ = None  # type: ignore[assignment]
