@@ -1,0 +1,172 @@
+"""Solve a chain's equations by the cheapest method that makes progress.
+
+No one method wins everywhere, so the solver climbs a ladder, and stays on the rung that it reached.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from .. import progress
+from ..arrays import Floats, Indices, Mask, segment_argmax, segment_sum, spread
+from ..graph.moves import Moves
+from .backup import drifts
+from .compensated import net_inflow
+from .elimination import Factors, factor_exactly, factor_incompletely
+from .krylov import Attempt, bicgstab
+from .multilevel import Aggregates, Multilevel
+from .ordering import Numbering, band_order, dissection_order, mean_jump
+from .problem import largest, remove_gain
+from .sweeps import sweep
+
+
+class Path(IntEnum):
+    SWEEPS = 0  # chains that mix in a few steps
+    DIRECT = 1  # bands, rings, trees and small chains
+    KRYLOV = 2
+    MULTILEVEL = 3
+    DISSECTION = 4  # elimination again, at a price
+
+    def __str__(self) -> str:
+        return ("sweeps", "elimination", "Krylov iteration", "multilevel Krylov iteration", "elimination")[self]
+
+
+SMALL_CHAIN = 100
+PATIENCE = {Path.KRYLOV: 25, Path.MULTILEVEL: 80}  # steps allowed for a tenfold gain
+DISSECTION_BUDGET = 3e10  # operations
+
+
+def first_path(states: int) -> Path:
+    return Path.DIRECT if states <= SMALL_CHAIN else Path.SWEEPS
+
+
+class ChainSolver:
+    """Above the sweeps, each block of the loaded chain must have exactly one recurrent class."""
+
+    def __init__(self, blocks: Indices, fill_budget: int) -> None:
+        """Elimination is preferred while it costs at most `fill_budget` operations for each outcome."""
+        self.blocks, self._fill_budget = blocks, fill_budget
+        self.path = first_path(int(blocks[-1]))
+        self.reference = blocks[:-1].astype(np.intp)
+        self.swept_share = 0.0  # of the states, those in blocks that the last sweeps solved
+        self._numbering = self._banded = Numbering()
+        self._dissection_cost, self._dissections = 0.0, 0
+        self._aggregates: Aggregates | None = None
+
+    def load(self, chain: Moves, duration: Floats, recurrent: Mask | None = None) -> None:
+        self.chain, self.duration = chain, duration
+        self._inverse: Factors | Multilevel | None = None
+        if recurrent is not None:
+            kept = recurrent[self.reference]
+            self.reference = np.where(kept, self.reference, segment_argmax(recurrent, self.blocks))
+
+    def climb(self) -> bool:
+        """Move to the next rung, if there is one within budget."""
+        if self.path == Path.DISSECTION or self._dissection_cost > DISSECTION_BUDGET:
+            return False
+        self.path, self._inverse = Path(self.path + 1), None
+        return True
+
+    def economise(self) -> None:
+        """Before a new chain: try leaving the costly top rung, less and less often."""
+        if self.path == Path.DISSECTION and self._dissection_cost and self._dissection_cost > 50 * self.chain.size:
+            self._dissections += 1
+            if self._dissections.bit_count() == 1:
+                self.path, self._numbering = Path.MULTILEVEL, self._banded
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether the loaded chain gets solved by elimination. Finding out may change the rung."""
+        if self.path in (Path.DIRECT, Path.DISSECTION):
+            self._factors()
+        return self.path in (Path.DIRECT, Path.DISSECTION)
+
+    def depth(self) -> Floats:
+        """By state, the mean number of moves to the reference. Needs `is_direct`."""
+        assert isinstance(self._inverse, Factors)
+        return self._inverse.depth()[self._numbering.rank]
+
+    def solve(self, residual: Floats, wanted: Floats) -> Attempt:
+        """Values whose drift cancels `residual`, up to a gain and an error of `wanted` (by block)."""
+        if self.is_direct:
+            return Attempt(self._factors().solve(residual[self._numbering.order])[self._numbering.rank], True)
+        unit = spread(np.maximum(wanted, 1e-11 * largest(residual, self.blocks)) + 1e-300, self.blocks)
+        if self.path == Path.SWEEPS:
+            values, done = sweep(self.chain, self.duration, self.blocks, residual / unit)
+            self.swept_share = float(np.diff(self.blocks)[done].sum() / len(values))
+            return Attempt(values * unit, bool(done.all()))
+        scaled = (residual / unit)[self._numbering.order]
+        values, reached = bicgstab(self._apply, self._factors().solve, scaled, PATIENCE[self.path])
+        return Attempt(values[self._numbering.rank] * unit, reached)
+
+    def stationary(self) -> Floats | None:
+        """Visits to each state per unit of time, or None if no rung can find them."""
+        self.path = max(self.path, Path.DIRECT)
+        while not self.is_direct:
+            if (mass := self._balance()) is not None:
+                return mass[self._numbering.rank]
+            if not self.climb():
+                return None
+        assert isinstance(self._inverse, Factors)
+        return self._inverse.stationary()[self._numbering.rank]
+
+    def _apply(self, values: Floats) -> Floats:
+        progress.report(f"evaluating a policy by {self.path}")
+        image = drifts(self._ordered, values)
+        remove_gain(image, self._ordered_duration, self.blocks)
+        return np.negative(image, out=image)
+
+    def _balance(self) -> Floats | None:
+        """Correct a uniform mass until the corrections vanish."""
+        precondition, chain, blocks = self._factors().solve_transposed, self._ordered, self.blocks
+        time = segment_sum(self._ordered_duration, blocks) if len(self.duration) else np.diff(blocks)
+        mass = np.ones(chain.states) / spread(time, blocks)
+        for step in range(8):
+            inflow = net_inflow(chain, mass)
+            unit = 1e-7 * abs(inflow).max() + 1e-300
+            change, reached = bicgstab(
+                lambda x: -net_inflow(chain, x), precondition, inflow / unit, PATIENCE[self.path]
+            )
+            if not reached:
+                return None
+            mass += change * unit
+            if step > 1 and (segment_sum(abs(change) * unit, blocks) < 1e-10 * segment_sum(mass, blocks)).all():
+                return mass.clip(0)
+        return None
+
+    def _factors(self) -> Factors | Multilevel:
+        """Factor the loaded chain, renumbering it if need be. Elimination gives way to Krylov if it fills in."""
+        budget = self._fill_budget * self.chain.size + 1e6
+        if self._inverse is None and self.path == Path.DIRECT and not self._eliminate(budget):
+            jump = mean_jump(self._ordered)
+            self._numbering = Numbering(band_order(self.chain, self.blocks))
+            if self._eliminate(budget) or mean_jump(self._ordered) < jump / 2:
+                self._banded = self._numbering
+            if self._inverse is None:
+                self.path, self._numbering = Path.KRYLOV, self._banded
+        if self._inverse is None and self.path == Path.DISSECTION:
+            order, self._dissection_cost = dissection_order(self.chain, self.blocks)
+            self._numbering = Numbering(order)
+            if self._dissection_cost > DISSECTION_BUDGET or not self._eliminate(10 * DISSECTION_BUDGET):
+                self.path, self._numbering, self._dissection_cost = Path.MULTILEVEL, self._banded, np.inf
+        if self._inverse is None:
+            system = self._renumber()
+            if self.path == Path.KRYLOV:
+                self._inverse = factor_incompletely(*system)
+            else:
+                self._aggregates = self._aggregates or Aggregates(self._ordered, self.blocks)
+                self._inverse = Multilevel(*system, self._aggregates)
+        return self._inverse
+
+    def _eliminate(self, budget: float) -> bool:
+        self._inverse = factors = factor_exactly(*self._renumber(), budget=budget)
+        if factors is not None:
+            self.reference = self._numbering.back(factors.reference)
+        return factors is not None
+
+    def _renumber(self) -> tuple[Moves, Floats, Indices, Indices]:
+        self._ordered = self._numbering.chain(self.chain)
+        self._ordered_duration = self.duration[self._numbering.order] if len(self.duration) else self.duration
+        return self._ordered, self._ordered_duration, self.blocks, self._numbering.forward(self.reference)

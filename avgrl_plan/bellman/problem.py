@@ -1,0 +1,82 @@
+"""What the solvers work on: rewards to maximise, in blocks of states that each have one gain."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import INDEX, Floats, Indices, Mask, frozen, offsets, ranks, segment_max, segment_min, segment_sum, spread
+from ..graph.moves import Moves
+from ..model import MDP
+
+UNIT_DURATIONS = frozen((), float)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Block b is states `blocks[b]:blocks[b + 1]`, and no move leaves it."""
+
+    moves: Moves
+    reward: Floats
+    duration: Floats  # empty when every pair takes one unit of time
+    blocks: Indices
+
+    @classmethod
+    def whole(cls, moves: Moves, reward: Floats, duration: Floats = UNIT_DURATIONS) -> Problem:
+        return cls(moves, frozen(reward), frozen(duration), np.array([0, moves.states], INDEX))
+
+    @classmethod
+    def of(cls, mdp: MDP) -> Problem:
+        reward = mdp.reward if mdp.objective == "reward" else -mdp.reward
+        return cls.whole(mdp.moves, reward, UNIT_DURATIONS if mdp.duration is None else mdp.duration)
+
+    def restrict(self, states: Indices, blocks: Indices, pairs: Indices, first_pair: Indices | None = None) -> Problem:
+        """The problem on `states`, in that order, whose `pairs` must lead nowhere else."""
+        moves = self.moves.select(pairs, first_pair, ranks(states, self.moves.states))
+        return Problem(moves, frozen(self.reward[pairs]), frozen(self.durations(pairs, UNIT_DURATIONS)), blocks)
+
+    def durations(self, pairs: Indices, unit: Floats | None = None) -> Floats:
+        if len(self.duration):
+            return self.duration[pairs]
+        return np.ones(len(pairs)) if unit is None else unit
+
+    def pairs_of(self, states: Indices, allowed: Mask) -> tuple[Indices, Indices]:
+        """The allowed pairs of `states`, in that order, and where each state's begin."""
+        first_pair = self.moves.first_pair
+        before = offsets(allowed)[first_pair].astype(np.intp)
+        counts = np.diff(before)[states]
+        first = offsets(counts)
+        return np.flatnonzero(allowed)[np.repeat(before[states] - first[:-1], counts) + np.arange(first[-1])], first
+
+    @cached_property
+    def longest_row(self) -> int:
+        return int(np.diff(self.moves.first_outcome).max())
+
+    @cached_property
+    def shortest_duration(self) -> Floats:
+        """By block, instant decisions aside."""
+        if not len(self.duration):
+            return np.ones(len(self.blocks) - 1)
+        return segment_min(np.where(self.duration > 0, self.duration, np.inf), self.moves.first_pair[self.blocks])
+
+
+def span(values: Floats, blocks: Indices) -> Floats:
+    return segment_max(values, blocks) - segment_min(values, blocks)
+
+
+def largest(values: Floats, blocks: Indices) -> Floats:
+    """The greatest magnitude in each block."""
+    return np.maximum(segment_max(values, blocks), -segment_min(values, blocks))
+
+
+def remove_gain(residual: Floats, duration: Floats, blocks: Indices) -> Floats:
+    """Subtract, in place, the gain·τ that brings each block's sum to 0, and return that gain."""
+    if not len(duration):
+        gain = segment_sum(residual, blocks) / np.diff(blocks)
+        residual -= spread(gain, blocks)
+    else:
+        gain = segment_sum(residual, blocks) / segment_sum(duration, blocks)
+        residual -= spread(gain, blocks) * duration
+    return gain

@@ -1,0 +1,65 @@
+"""Values with more digits than a float has.
+
+Biases of 1e12 are common, and their differences must still be right to 1e-9. So the values are a base,
+folded into the rewards once with extra precision, plus a correction on which every backup works.
+Folding changes no policy's rank and shifts each gain by the known `offset`.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import EPS, Array, Floats, Indices, frozen, spread
+from ..parallel import in_slices
+from .compensated import shape_rewards, two_sum
+from .problem import Problem, largest, span
+
+
+class Values:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.reset()
+
+    def reset(self) -> None:
+        self.reward = self.problem.reward
+        self.offset = np.zeros(len(self.problem.blocks) - 1)
+        self.correction = np.zeros(self.problem.moves.states)
+        self._high = self._low = np.zeros(self.problem.moves.states)
+        self._base_error = np.zeros_like(self.offset)
+
+    def fold(self, gain: Floats) -> None:
+        """Move the correction into the base, and `gain` (by block) into the offset."""
+        problem, moves = self.problem, self.problem.moves
+        high, lost = two_sum(self._high, self.correction)
+        self._high, self._low = two_sum(high, self._low + lost)
+        self.correction = np.zeros(moves.states)
+        self.offset = self.offset + gain
+        shaped = np.empty(moves.pairs)
+        arguments = (problem.reward, problem.duration, by_state(self.offset, problem.blocks), self._high, self._low)
+        in_slices(shape_rewards, moves.states, 4 * moves.size, moves, *arguments, shaped)
+        self.reward = frozen(shaped)
+        magnitude = 2 * largest(self._high, problem.blocks) / problem.shortest_duration + abs(self.offset)
+        self._base_error = self._relative_error**2 * magnitude
+
+    def foldable_error(self, rate: Floats) -> Floats:
+        """The part of `rounding` that `fold` would remove."""
+        problem = self.problem
+        return self._relative_error * (span(self.correction, problem.blocks) / problem.shortest_duration + abs(rate))
+
+    def rounding(self, rate: Floats) -> Floats:
+        """By block, the most by which a backed-up rate no larger than `rate` can be off."""
+        return self.foldable_error(rate) + self._base_error
+
+    def relative_to(self, reference: Indices) -> Floats:
+        """The values as plain floats, 0 at each block's reference state."""
+        parts = (self._high, self._low, self.correction)
+        high, low, correction = (part - spread(part[reference], self.problem.blocks) for part in parts)
+        return high + (low + correction)
+
+    @property
+    def _relative_error(self) -> float:
+        return (self.problem.longest_row + 4) * EPS
+
+
+def by_state(values: Array, blocks: Indices) -> Array:
+    return np.repeat(values, np.diff(blocks))

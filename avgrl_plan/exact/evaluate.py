@@ -1,0 +1,103 @@
+"""`evaluate`: what a given policy earns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Floats, owners, segment_sum
+from ..bellman.evaluation import ChainEvaluation
+from ..bellman.problem import Problem
+from ..errors import NotApplicable, quoted
+from ..formats.policy_file import load_policy
+from ..model import MDP
+from ..policies import pair_weights
+from ..report import Report, listed, number
+from .driver import solve
+from .solution import Solution
+from .state_table import ByState
+
+
+def evaluate(mdp: MDP, policy: Any, measures: Sequence[str] = ()) -> Evaluation:
+    """The gain, bias and long-run frequencies of a policy, and the long-run mean of each expression in `measures`.
+
+    `policy` is a name in the model, "uniform", "optimal", a policy file, a `Solution`, a mapping from states to
+    actions or to their probabilities, an action for each state, or a probability for each pair.
+    """
+    return Evaluation(mdp, resolve_policy(mdp, policy), policy if isinstance(policy, str) else "", measures)
+
+
+def resolve_policy(mdp: MDP, policy: Any) -> Floats:
+    """A probability for each pair."""
+    if isinstance(policy, str) and policy not in mdp.policies and policy.lower() != "uniform":
+        if policy.lower() == "optimal":
+            policy = solve(mdp)
+        elif Path(policy).suffix or Path(policy).is_file():
+            policy = Path(policy)
+    if isinstance(policy, Path):
+        return load_policy(mdp, policy)
+    return pair_weights(mdp, policy.policy if isinstance(policy, Solution) else policy)
+
+
+class Evaluation(ByState):
+    """Arrays by state: `gain`, and on first use `bias` and `frequency`. A cost model reports costs."""
+
+    def __init__(self, mdp: MDP, weights: Floats, policy_name: str = "", measures: Sequence[str] = ()) -> None:
+        if mdp.endless is not None and len(drawn := np.flatnonzero(mdp.endless & (weights > 0) & (weights < 1))):
+            state = mdp.states[mdp.state_of(drawn)[0]]
+            raise NotApplicable(
+                f"in state {quoted(state)} the policy draws between an action with no rate, "
+                "which never ends, and others; give that action probability 0 or 1, or a rate back to its own state"
+            )
+        self.mdp, self.weights, self.policy_name = mdp, weights, policy_name
+        problem = Problem.of(mdp)
+        reward, duration = (
+            segment_sum(weights * x, mdp.first_pair) if len(x) else x for x in (problem.reward, problem.duration)
+        )
+        self._chain = ChainEvaluation(Problem.whole(mdp.moves.mix(weights), reward, duration))
+        self.gain = mdp.sign * self._chain.gain + 0
+        self.measures = {text: self.measure(text) for text in ([measures] if isinstance(measures, str) else measures)}
+
+    @property
+    def recurrent_classes(self) -> int:
+        return self._chain.classes
+
+    @cached_property
+    def bias(self) -> Floats:
+        return self.mdp.sign * self._chain.bias + 0
+
+    @cached_property
+    def pair_frequency(self) -> Floats:
+        """The long-run share of time spent on each pair, from the model's start."""
+        share = self._chain.visits(self.mdp.start)[owners(self.mdp.first_pair)] * self.weights
+        return share if self.mdp.duration is None else share * self.mdp.duration
+
+    @cached_property
+    def frequency(self) -> Floats:
+        """The long-run share of time spent in each state, from the model's start."""
+        return segment_sum(self.pair_frequency, self.mdp.first_pair)
+
+    def measure(self, expression: str) -> float:
+        """The long-run mean over time of an expression, such as `queue == size`."""
+        from ..formats.rules.language import values_by_pair
+
+        pairs = np.flatnonzero(self.pair_frequency)
+        return float((self.pair_frequency[pairs] * values_by_pair(self.mdp, expression, pairs)).sum())
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = {"format": 1, "objective": self.mdp.objective, "gain": self.start_gain, "measures": self.measures}
+        return summary | {"recurrent_classes": self.recurrent_classes, "states": self._states_by_name()}
+
+    def report(self) -> Report:
+        classes = f"{self.recurrent_classes:,} recurrent class{'es' * (self.recurrent_classes > 1)}"
+        facts = [("policy", f"{self.policy_name or 'as given'}, with {classes}"), ("gain", self._gain_in_words())]
+        return self._report(
+            facts + [("mean", f"{text}: {number(value)}") for text, value in self.measures.items()], ["state"]
+        )
+
+    def _columns(self, states: Array) -> dict[str, list[Any]]:
+        return super()._columns(states) | {"frequency": listed(self.frequency[states])}

@@ -1,0 +1,74 @@
+"""Guesses that save policy iteration many rounds. A bad guess costs time, never accuracy."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import INDEX, Indices, lengths, segment_argmax, segment_max, segment_min, spread
+from ..bellman.problem import Problem
+from ..graph.routing import Router
+
+STEADY_ROUNDS = 3
+MOST_LEAPS = 300
+
+
+def myopic_policy(problem: Problem) -> Indices:
+    rates = problem.reward / problem.duration if len(problem.duration) else problem.reward
+    return segment_argmax(rates, problem.moves.first_pair).astype(INDEX)
+
+
+def first_guess(problem: Problem, router: Router) -> Indices:
+    """The myopic policy; but if rewards seldom depend on the action, as in a maze, head for the best ones."""
+    policy, first_pair = myopic_policy(problem), problem.moves.first_pair
+    sample = np.arange(0, len(policy), len(policy) // 101 + 1)
+    choosing = sample[first_pair[sample + 1] - first_pair[sample] > 1]
+    if 2 * np.count_nonzero(problem.reward[first_pair[choosing] + 1] == problem.reward[first_pair[choosing]]) > len(
+        choosing
+    ):
+        best = problem.reward[policy]
+        peak = best == spread(segment_max(best, problem.blocks), problem.blocks)
+        router.route(policy, np.flatnonzero(peak), (segment_min(problem.reward, first_pair) == best) & ~peak)
+    return policy
+
+
+class Momentum:
+    """When a threshold creeps a few states a round, carry it twice as far each round; once it overshoots, bisect."""
+
+    def __init__(self, router: Router) -> None:
+        self.router = router
+        self.leaps_left = MOST_LEAPS
+        self._change, self._steady = (-1, -1), 0
+        self._reach, self._growth = 2.0, 2.0
+        self._before_leap: Indices | None = None
+
+    @property
+    def leaping(self) -> bool:
+        return self._steady >= STEADY_ROUNDS
+
+    def leap(self, before: Indices, policy: Indices) -> bool:
+        """Repeat the round's usual switch of action in the states near those that made it. Returns whether it did."""
+        first_pair = self.router.moves.first_pair
+        switched = np.flatnonzero(before != policy)
+        retreat, self._before_leap = self._before_leap, None
+        if retreat is not None and 2 * np.count_nonzero(
+            before[switched] - first_pair[switched] == self._change[1]
+        ) > len(switched):
+            policy[:] = retreat
+            self._reach, self._growth = self._reach / self._growth / 2, 0.5
+            return True
+        if not 0 < len(switched) <= len(policy) / 100:
+            self._steady = 0
+            return False
+        changes = np.column_stack([before[switched], policy[switched]]) - first_pair[switched, None]
+        kinds, counts = np.unique(changes, axis=0, return_counts=True)
+        old, new = change = tuple(kinds[np.argmax(counts)])
+        creeping = change == self._change and self._reach >= 1
+        self._change, self._steady = change, self._steady + 1 if creeping else 0
+        if not self.leaping or not self.leaps_left:
+            self._reach, self._growth = 2.0, 2.0
+            return False
+        near = self.router.distance_to(switched[(changes == change).all(axis=1)]) <= self._reach
+        near &= (policy == first_pair[:-1] + old) & (lengths(first_pair) > new)
+        self._before_leap, self._reach, self.leaps_left = policy.copy(), self._reach * self._growth, self.leaps_left - 1
+        policy[near] = first_pair[:-1][near] + new
+        return True

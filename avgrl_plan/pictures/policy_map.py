@@ -1,0 +1,81 @@
+"""The policy and the bias over a model's one or two variables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from ..arrays import Floats, Indices
+from ..errors import NotApplicable
+from ..model import MDP
+from .canvas import COLOURS, Picture, picture, plain
+from .policy_runs import Axis
+
+MOST_CELLS = 25_000_000
+
+
+def plot_policy(mdp: MDP, actions: Indices, bias: Floats, gain: Any, path: Any) -> Picture:
+    """A model with no variables is laid out along its list of states."""
+    axes = [Axis(name, values) for name, values in mdp.variables.items()] or [
+        Axis("state", np.arange(len(bias)), mdp.states)
+    ]
+    if len(axes) > 2 or np.prod([len(axis.values) for axis in axes], dtype=float) > MOST_CELLS:
+        raise NotApplicable(f"a map needs one or two variables on a modest grid, and this model has {len(axes)}")
+    # On a line, an action's argument reads as a scale, so the values between those in use keep their places.
+    scale = len(axes) == 1 and len(mdp.variables) == 1
+    used = np.arange(actions.min(), actions.max() + 1) if scale else np.unique(actions)
+    choice = np.searchsorted(used, actions)
+    names = [plain(name, 30) for name in mdp.action_names.take(used)]
+    with picture(*((6.4, 5) if len(axes) == 1 else (9.6, 4)), path) as figure:
+        figure.suptitle(f"{plain(mdp.name or 'Model')}: optimal policy, gain {float(gain):.6g}")
+        draw = _along_a_line if len(axes) == 1 else _on_a_grid
+        draw(figure, axes, choice, names, bias, f"bias ({mdp.objective})")
+    return figure
+
+
+def _name_ticks(ruler: Any, label: Any, count: int, most: int = 10) -> None:
+    ruler.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ruler.set_major_formatter(FuncFormatter(lambda x, _: label(round(x)) if 0 <= round(x) < count else ""))
+
+
+def _lay_out(ruler: Any, axis: Axis) -> None:
+    _name_ticks(ruler, lambda position: plain(axis.label(position), 14), len(axis.values))
+    ruler.set_label_text(plain(axis.name))
+
+
+def _along_a_line(
+    figure: Picture, axes: list[Axis], choice: Indices, names: list[str], bias: Floats, label: str
+) -> None:
+    top, bottom = figure.subplots(2, sharex=True)
+    order = np.argsort(axes[0].position)
+    x, marker = axes[0].position[order], "o" if len(order) <= 60 else ""
+    top.plot(x, choice[order], drawstyle="steps-mid", marker=marker, markersize=3.5, color=COLOURS[0])
+    top.set(ylim=(-0.5, len(names) - 0.5), ylabel="action")
+    _name_ticks(top.yaxis, names.__getitem__, len(names))
+    bottom.plot(x, bias[order], marker=marker, markersize=3.5, color=COLOURS[1])
+    bottom.set_ylabel(label)
+    _lay_out(bottom.xaxis, axes[0])
+    for panel in (top, bottom):
+        panel.grid(alpha=0.25)
+
+
+def _on_a_grid(figure: Picture, axes: list[Axis], choice: Indices, names: list[str], bias: Floats, label: str) -> None:
+    count = len(names)
+    palette = ListedColormap(COLOURS[:count]) if count <= 6 else colormaps["cividis"].resampled(count)
+    layers: list[Any] = [
+        (choice, "action", {"cmap": palette, "vmin": -0.5, "vmax": count - 0.5}),
+        (bias, label, {"cmap": "viridis"}),
+    ]
+    for panel, (values, title, colouring) in zip(figure.subplots(1, 2), layers, strict=True):
+        image = np.full((len(axes[1].values), len(axes[0].values)), np.nan)
+        image[axes[1].position, axes[0].position] = values
+        bar = figure.colorbar(panel.imshow(image, origin="lower", aspect="auto", interpolation="nearest", **colouring))
+        if values is choice:
+            _name_ticks(bar.ax.yaxis, names.__getitem__, count, 12)
+        panel.set_title(title)
+        _lay_out(panel.xaxis, axes[0])
+        _lay_out(panel.yaxis, axes[1])
