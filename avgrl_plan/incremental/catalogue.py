@@ -1,0 +1,40 @@
+"""The table of rules."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from ..errors import ModelError, quoted, suggestion
+from .rule import Rule
+
+_MODULES = """
+    differential_q centered_differential_q rvi_q r_learning singh gosavi smdp_differential_q differential_sarsa
+    differential_dyna_q actor_critic politex ucrl2 jalali_ferguson primal_dual
+    differential_td centered_differential_td average_cost_td differential_td_lambda lstd gradient_dice variational_power
+"""
+RULES: dict[str, Rule] = {}
+
+
+def register(rule: Rule) -> Rule:
+    """Make a rule available by name to `learn`, `plan`, `compare` and studies."""
+    if rule.kind not in ("control", "prediction"):
+        raise ModelError(f"a rule's kind is 'control' or 'prediction', not {quoted(rule.kind)}")
+    RULES[rule.name] = rule
+    return rule
+
+
+def find_rule(algorithm: str | Rule) -> Rule:
+    if isinstance(algorithm, Rule):
+        return algorithm
+    name = (
+        algorithm
+        if algorithm in RULES
+        else str(algorithm).lower().replace("_", "-").replace(" ", "-").replace("centred", "centered")
+    )
+    if name not in RULES:
+        raise ModelError(f"unknown algorithm {quoted(algorithm)}{suggestion(name, RULES)}")
+    return RULES[name]
+
+
+for _module in _MODULES.split():
+    register(import_module(f"{__package__}.rules.{_module}").RULE)

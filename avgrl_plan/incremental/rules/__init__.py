@@ -1,0 +1,1 @@
+"""One rule a file. Each defines `RULE`, and has its name in `catalogue`."""

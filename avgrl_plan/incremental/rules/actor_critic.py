@@ -1,0 +1,64 @@
+"""One-step actor-critic (Bhatnagar, Sutton, Ghavamzadeh and Lee 2009, algorithm 1), with a table for each."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Indices
+from ..rule import Rule, Task, Transition, draw_pair, v_value
+from ..schedules import StepSize
+from .softmax import soften, uniform
+
+
+class Tables(NamedTuple):
+    first_pair: Indices
+    v: Floats
+    gain: Floats
+    preference: Floats
+    probability: Floats
+    eta: float
+    actor_step: float
+
+
+def start(task: Task, eta: float | None = None, kappa: float = 0.5) -> Tables:
+    """The actor's step is `kappa` times the critic's, on rewards scaled to a range of 1."""
+    actor = (np.zeros(task.pairs), uniform(task))
+    return Tables(
+        task.first_pair,
+        np.zeros(task.states),
+        np.zeros(1),
+        *actor,
+        eta or 1 / task.states,
+        kappa / task.reward_range[1],
+    )
+
+
+def act(tables: Tables, state: int, rng: Any) -> int:
+    return draw_pair(tables.first_pair, tables.probability, state, rng)
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    delta = step.reward - tables.gain[0] + tables.v[step.next_state] - tables.v[step.state]
+    tables.v[step.state] += alpha * delta
+    tables.gain[0] += tables.eta * alpha * (step.reward - tables.gain[0])
+    for pair in range(tables.first_pair[step.state], tables.first_pair[step.state + 1]):
+        tables.preference[pair] += (
+            tables.actor_step * alpha * delta * (int(pair == step.pair) - tables.probability[pair])
+        )
+    soften(tables, step.state)
+
+
+RULE = Rule(
+    "actor-critic",
+    "control",
+    start,
+    update,
+    modes=("learn",),
+    step_size=StepSize(0.1, "time", halving=50_000),
+    act=act,
+    value=v_value,
+    values=lambda tables: tables.v,
+    preferences=lambda tables: tables.preference,
+)

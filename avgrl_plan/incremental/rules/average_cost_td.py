@@ -1,0 +1,15 @@
+"""Average Cost TD (Tsitsiklis and Van Roy 1999): the gain is a running mean of the rewards."""
+
+from __future__ import annotations
+
+from ..rule import Rule, Transition
+from ..schedules import StepSize
+from .differential_td import Tables, start, td_error
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    tables.v[step.state] += alpha * td_error(tables, step)
+    tables.gain[0] += tables.eta * alpha * (step.reward - tables.gain[0])
+
+
+RULE = Rule("average-cost-td", "prediction", start, update, step_size=StepSize(schedule="time"), on_policy=True)

@@ -1,0 +1,49 @@
+"""Differential Dyna-Q: after each real step, more steps of the same update on samples of a learned model."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
+from ..schedules import StepSize
+from . import differential_q
+from .tally import Tally, draw_recorded, record, start_tally
+
+
+class Tables(NamedTuple):
+    first_pair: Indices
+    q: Floats
+    gain: Floats
+    eta: float
+    epsilon: float
+    model: Tally
+    tried: Indices  # the pairs taken so far; the last entry is their number
+    planning_steps: int
+    rng: Any
+
+
+def start(task: Task, eta: float | None = None, epsilon: float = 0.1, planning_steps: int = 5) -> Tables:
+    tried = np.zeros(task.pairs + 1, np.uint32)
+    return Tables(*differential_q.start(task, eta, epsilon), start_tally(task), tried, int(planning_steps), task.rng)
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    differential_q.update(tables, step, alpha)
+    model = tables.model
+    if not model.visits[step.pair]:
+        tables.tried[tables.tried[-1]] = step.pair
+        tables.tried[-1] += 1
+    record(model, step)
+    for _ in range(tables.planning_steps):
+        pair = tables.tried[int(tables.rng.random() * tables.tried[-1])]
+        k = draw_recorded(model, pair, tables.rng)
+        imagined = Transition(step.state, pair, model.paid[k] / model.times[k], model.successor[k], 1.0, 1.0)
+        differential_q.update(tables, imagined, alpha)  # which has no use for the state
+
+
+RULE = Rule(
+    "differential-dyna-q", "control", start, update, modes=("learn", "replay"), step_size=StepSize(schedule="time")
+)

@@ -1,0 +1,33 @@
+"""Differential Q-learning and Q-planning (Wan, Naik and Sutton 2021)."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Indices
+from ...jit import inline
+from ..rule import Rule, Task, Transition, best_value
+
+
+class Tables(NamedTuple):
+    first_pair: Indices
+    q: Floats
+    gain: Floats
+    eta: float
+    epsilon: float
+
+
+def start(task: Task, eta: float | None = None, epsilon: float = 0.1) -> Tables:
+    return Tables(task.first_pair, np.zeros(task.pairs), np.zeros(1), eta or 1 / task.pairs, epsilon)
+
+
+@inline
+def update(tables: Any, step: Transition, alpha: float) -> None:
+    delta = step.reward - tables.gain[0] + best_value(tables, step.next_state) - tables.q[step.pair]
+    tables.q[step.pair] += alpha * delta
+    tables.gain[0] += tables.eta * alpha * delta
+
+
+RULE = Rule("differential-q", "control", start, update)

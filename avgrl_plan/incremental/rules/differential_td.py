@@ -1,0 +1,36 @@
+"""Differential TD-learning and TD-planning, on- and off-policy (Wan, Naik and Sutton 2021)."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats
+from ...jit import inline
+from ..rule import Rule, Task, Transition
+
+
+class Tables(NamedTuple):
+    v: Floats
+    gain: Floats
+    eta: float
+
+
+def start(task: Task, eta: float | None = None) -> Tables:
+    return Tables(np.zeros(task.states), np.zeros(1), eta or 1 / task.states)
+
+
+@inline
+def td_error(tables: Any, step: Transition) -> float:
+    return step.reward - tables.gain[0] + tables.v[step.next_state] - tables.v[step.state]
+
+
+@inline
+def update(tables: Any, step: Transition, alpha: float) -> None:
+    change = alpha * step.ratio * td_error(tables, step)
+    tables.v[step.state] += change
+    tables.gain[0] += tables.eta * change
+
+
+RULE = Rule("differential-td", "prediction", start, update)

@@ -1,0 +1,41 @@
+"""Differential TD(λ), on- and off-policy (Naik 2024). Off-policy, the gain's step carries a trace of its own."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...arrays import Floats
+from ..rule import Rule, Task, Transition
+from ..schedules import StepSize
+from . import differential_td
+from .traces import Trace, extend, start_trace
+
+
+class Tables(NamedTuple):
+    v: Floats
+    gain: Floats
+    eta: float
+    trace: Trace
+    off_policy: bool
+
+
+def start(task: Task, eta: float | None = None, lam: float = 0.5) -> Tables:
+    return Tables(*differential_td.start(task, eta), start_trace(task, lam), task.off_policy)
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    trace, change = tables.trace, alpha * differential_td.td_error(tables, step)
+    total = extend(trace, step)
+    for i in range(trace.counts[0]):
+        tables.v[trace.active[i]] += change * trace.weight[trace.active[i]]
+    tables.gain[0] += tables.eta * change * (total if tables.off_policy else 1.0)
+
+
+RULE = Rule(
+    "differential-td-lambda",
+    "prediction",
+    start,
+    update,
+    modes=("learn", "replay"),
+    step_size=StepSize(0.1, "time", halving=500),
+)

@@ -1,0 +1,74 @@
+"""LSTD(λ) for average reward (after Yu and Bertsekas 2009).
+
+The gain is solved for with the values, in place of the free constant, so it serves off-policy too.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats
+from ...errors import NotApplicable
+from ..rule import Rule, Task, Transition
+from .traces import Trace, extend, start_trace
+
+MOST_STATES = 1_000
+
+
+class Tables(NamedTuple):
+    v: Floats
+    gain: Floats
+    trace: Trace
+    matrix: Floats  # Σ z (x − x')ᵀ
+    paid: Floats  # Σ z R
+    weight: Floats  # Σ z
+
+
+def start(task: Task, lam: float = 0.5) -> Tables:
+    if (states := task.states) > MOST_STATES:
+        raise NotApplicable(f"lstd solves a dense system, and is limited to {MOST_STATES:,} states")
+    return Tables(
+        np.zeros(states),
+        np.zeros(1),
+        start_trace(task, lam),
+        np.zeros((states, states)),
+        np.zeros(states),
+        np.zeros(states),
+    )
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    trace = tables.trace
+    extend(trace, step)
+    for i in range(trace.counts[0]):
+        state, z = trace.active[i], trace.weight[trace.active[i]]
+        tables.matrix[state, step.state] += z
+        tables.matrix[state, step.next_state] -= z
+        tables.paid[state] += z * step.reward
+        tables.weight[state] += z
+
+
+def refresh(tables: Tables) -> None:
+    if not len(seen := np.flatnonzero(tables.weight)) or not np.isfinite(tables.matrix).all():
+        tables.gain[0] = np.nan if len(seen) else 0.0
+        return
+    anchor = np.argmax(tables.weight[seen])  # its value is 0, and its column carries the gain
+    system = tables.matrix[np.ix_(seen, seen)] / tables.weight[seen, None] + 1e-12 * np.eye(len(seen))
+    system[:, anchor] = 1
+    solution = np.linalg.solve(system, tables.paid[seen] / tables.weight[seen])
+    tables.gain[0], solution[anchor] = solution[anchor], 0
+    tables.v[seen] = solution
+
+
+RULE = Rule(
+    "lstd",
+    "prediction",
+    start,
+    update,
+    modes=("learn", "replay"),
+    step_size=None,
+    refresh=refresh,
+    practical_states=300,
+)

@@ -1,0 +1,61 @@
+"""Politex (Abbasi-Yadkori et al. 2019): each phase's policy is a softmax of the sum of all earlier phases' Q.
+
+Within a phase, Q is estimated by differential expected Sarsa, and a little exploration keeps it current.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Indices
+from ..rule import Rule, Task, Transition, draw_pair, explore
+from .softmax import soften, uniform
+
+
+class Tables(NamedTuple):
+    first_pair: Indices
+    q: Floats
+    gain: Floats
+    preference: Floats
+    probability: Floats
+    steps_taken: Indices
+    eta: float
+    epsilon: float
+    weight: float
+    phase: int
+
+
+def start(
+    task: Task, eta: float | None = None, epsilon: float = 0.1, kappa: float = 1.0, phase: int | None = None
+) -> Tables:
+    """`kappa` weighs each phase's Q, on rewards scaled to a range of 1."""
+    tables = (np.zeros(task.pairs), np.zeros(1), np.zeros(task.pairs), uniform(task), np.zeros(1, np.int64))
+    length = max(1, int(phase or 100 * task.pairs))
+    return Tables(task.first_pair, *tables, eta or 1 / task.pairs, epsilon, kappa / task.reward_range[1], length)
+
+
+def act(tables: Tables, state: int, rng: Any) -> Any:
+    if rng.random() < tables.epsilon:
+        return explore(tables, state, 1.0, rng)
+    return draw_pair(tables.first_pair, tables.probability, state, rng)
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    delta = step.reward - tables.gain[0] - tables.q[step.pair]
+    for pair in range(tables.first_pair[step.next_state], tables.first_pair[step.next_state + 1]):
+        delta += tables.probability[pair] * tables.q[pair]
+    tables.q[step.pair] += alpha * delta
+    tables.gain[0] += tables.eta * alpha * delta
+    tables.steps_taken[0] += 1
+    if tables.steps_taken[0] % tables.phase == 0:
+        for pair in range(len(tables.q)):
+            tables.preference[pair] += tables.weight * tables.q[pair]
+        for state in range(len(tables.first_pair) - 1):
+            soften(tables, state)
+
+
+RULE = Rule(
+    "politex", "control", start, update, modes=("learn",), act=act, preferences=lambda tables: tables.preference
+)

@@ -1,0 +1,73 @@
+"""Wang's stochastic primal-dual method (2017) on the linear program's saddle point.
+
+The distribution over pairs takes exponentiated steps and the values take clipped gradient steps. Pairs
+are drawn uniformly and weighted by the distribution. Rewards are scaled to a range of 1.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Indices
+from ..rule import Rule, Task, Transition, v_value
+from ..schedules import StepSize
+
+
+class Tables(NamedTuple):
+    first_pair: Indices
+    v: Floats
+    gain: Floats
+    mass: Floats  # by pair, with mean near 1
+    averaged: Floats  # later steps count for more
+    total: Floats  # of `mass`; then the steps taken
+    kappa: float
+    scale: float
+    bound: float
+
+
+def start(task: Task, kappa: float = 20.0) -> Tables:
+    """The distribution's step is `kappa` times the values'."""
+    tables = (
+        np.zeros(task.states),
+        np.zeros(1),
+        np.ones(task.pairs),
+        np.zeros(task.pairs),
+        np.array([task.pairs, 0.0]),
+    )
+    scale = task.reward_range[1]
+    return Tables(task.first_pair, *tables, kappa, scale, scale * (10.0 + task.states))
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    v, mass, pairs = tables.v, tables.mass, len(tables.mass)
+    weight = mass[step.pair] * pairs / tables.total[0]
+    delta = step.reward - tables.gain[0] + v[step.next_state] - v[step.state]
+    change = min(alpha * weight, 1.0)
+    v[step.state] = min(v[step.state] + change * tables.scale, tables.bound)
+    v[step.next_state] = max(v[step.next_state] - change * tables.scale, -tables.bound)
+    tables.gain[0] += min(alpha * weight / pairs, 1.0) * delta
+    grown = max(mass[step.pair] * np.exp(min(tables.kappa * alpha * delta / tables.scale, 1.0)), 1e-9)
+    tables.total[0] += grown - mass[step.pair]
+    tables.total[1] += 1
+    mass[step.pair] = grown
+    tables.averaged[step.pair] += weight * tables.total[1]
+    if tables.total[1] % pairs == 0:  # keep the mean at 1, at a constant cost per step
+        factor, tables.total[0] = pairs / tables.total[0], 0.0
+        for pair in range(pairs):
+            mass[pair] *= factor
+            tables.total[0] += mass[pair]
+
+
+RULE = Rule(
+    "primal-dual",
+    "control",
+    start,
+    update,
+    modes=("plan",),
+    step_size=StepSize(0.001, "time", halving=10_000),
+    value=v_value,
+    values=lambda tables: tables.v,
+    preferences=lambda tables: tables.averaged,
+)

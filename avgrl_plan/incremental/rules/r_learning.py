@@ -1,0 +1,16 @@
+"""R-learning (Schwartz 1993): Differential Q, but the gain moves only after a greedy action."""
+
+from __future__ import annotations
+
+from ..rule import Rule, Transition, best_value
+from .differential_q import Tables, start
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    greedy = tables.q[step.pair] == best_value(tables, step.state)
+    delta = step.reward - tables.gain[0] + best_value(tables, step.next_state) - tables.q[step.pair]
+    tables.q[step.pair] += alpha * delta
+    tables.gain[0] += tables.eta * alpha * delta if greedy else 0.0
+
+
+RULE = Rule("r-learning", "control", start, update, modes=("learn", "replay"))

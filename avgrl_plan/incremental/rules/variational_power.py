@@ -1,0 +1,66 @@
+"""The variational power method (Wen, Dai, Li and Schuurmans 2020), on a table.
+
+There each step has a closed form: push the ratio τ once through the batch, damp it, and rescale its mean to 1.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Indices
+from ..rule import Rule, Task, Transition, no_value
+from .tally import Tally, record, start_tally
+
+DAMPING = 0.75
+MOST_PUSHES = 5_000
+
+
+class Tables(NamedTuple):
+    first_pair: Indices
+    target: Floats
+    tau: Floats
+    gain: Floats
+    batch: Tally
+
+
+def start(task: Task) -> Tables:
+    return Tables(task.first_pair, task.target, np.ones(task.pairs), np.zeros(1), start_tally(task))
+
+
+def update(tables: Tables, step: Transition, alpha: float) -> None:
+    record(tables.batch, step)
+
+
+def refresh(tables: Tables) -> None:
+    batch, tau, used = tables.batch, tables.tau, slice(tables.batch.size[0])
+    if not batch.size[0]:
+        return
+    pair, successor, times = batch.pair[used], batch.successor[used].astype(np.intp), batch.times[used]
+    counts, share = np.diff(tables.first_pair), batch.visits / batch.visits.sum()
+    onward = np.divide(tables.target, batch.visits, out=np.zeros(len(tau)), where=batch.visits > 0)
+    tau += 1e-6  # pairs that are new to the batch need some weight to grow from
+    tau /= (tau * share).sum()
+    for _ in range(MOST_PUSHES):
+        pushed = np.repeat(np.bincount(successor, times * tau[pair], len(counts)), counts) * onward
+        if not pushed.any():  # so far the batch holds no step that the target could follow up
+            tau[:] = 1
+            break
+        change = DAMPING * (pushed / (pushed * share).sum() - tau)
+        tau += change
+        if (abs(change) * share).sum() < 1e-8:
+            break
+    tables.gain[0] = (tau[pair] * batch.paid[used]).sum() / batch.visits.sum()
+
+
+RULE = Rule(
+    "variational-power",
+    "prediction",
+    start,
+    update,
+    step_size=None,
+    value=no_value,
+    values=lambda t: t.tau,
+    refresh=refresh,
+)
