@@ -1,0 +1,1 @@
+"""The command line: parse, call, print. Numeric libraries load only once a command runs."""

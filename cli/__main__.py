@@ -1,0 +1,5 @@
+"""`python -m avgrl_plan.cli`."""
+
+from .main import run
+
+run()

@@ -1,0 +1,56 @@
+"""The table of commands, and how each kind of failure ends."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import avgrl_plan as ap
+
+from . import learners, models
+from .terminal import say
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (models.check, models.solve, models.evaluate, models.draw, models.convert):
+    app.command(rich_help_panel="Models")(command)
+for name in ("plan", "learn", "compare", "study"):
+    app.command(name, rich_help_panel="Planners and learners")(getattr(learners, name))
+for name in ("replay", "fit"):
+    app.command(name, rich_help_panel="Logged data")(getattr(learners, name))
+app.command("list", rich_help_panel="Models")(models.catalogue)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"avgrl-plan {ap.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Average-reward Markov decision processes. Try: avgrl-plan solve twoloop"""
+
+
+def run() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="avgrl-plan")
+    except ap.Error as error:
+        say(error)
+        sys.exit(2 if isinstance(error, ap.ModelError) else 1)
+    except MemoryError:
+        say("there is not enough memory for this model")
+        sys.exit(1)
+    except OSError as error:
+        say(f"{error.filename or 'cannot write the output'}: {error.strerror}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
+        sys.exit(2)

@@ -1,0 +1,118 @@
+"""Output, progress and exit statuses."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from avgrl_plan import ModelError, ModelWarning, progress
+from avgrl_plan.files import to_json
+from avgrl_plan.report import Result, printable, result_suffix
+
+QUIET_SECONDS = 0.5  # shorter work shows no progress
+
+
+def say(message: object) -> None:
+    """A message for the user, on standard error."""
+    print("\n".join(map(printable, str(message).splitlines())), file=sys.stderr)
+
+
+def check_targets(output: Path | None = None, plot: Path | None = None, model: str = "") -> None:
+    """Refuse now what would fail, or destroy the input, only after the work."""
+    if output is not None:
+        result_suffix(output)
+    if plot is not None:
+        from avgrl_plan.pictures.canvas import check_suffix
+
+        check_suffix(plot)
+    for path in filter(None, (output, plot)):
+        protect(model, path)
+
+
+def protect(source: str | Path, target: Path) -> None:
+    if not target.parent.is_dir():
+        raise ModelError(f"{target}: cannot write: the folder {target.parent} does not exist")
+    if target.exists() and Path(source).is_file() and target.samefile(source):
+        raise ModelError(f"{target}: this is the input file, and would be overwritten")
+
+
+def deliver(result: Result, as_json: bool, output: Path | None = None, plot: Path | None = None) -> None:
+    with working():
+        if output is not None:
+            result.save(output)
+        if plot is not None:
+            result.plot(plot)  # type: ignore[attr-defined]
+        content = to_json(result.to_dict()) if as_json else result.report()
+    if isinstance(content, str):
+        sys.stdout.buffer.write(content.encode() + b"\n")
+    elif sys.stdout.isatty():
+        from rich.console import Console
+
+        Console(highlight=False).print(content)
+    else:
+        print(content.text())
+    sys.stdout.flush()
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Show progress on a terminal if the block takes a while, and its warnings afterwards."""
+    bar = _Bar() if sys.stderr.isatty() else None
+    with warnings.catch_warnings(record=True) as caught, progress.watching(bar.update if bar else None):
+        warnings.simplefilter("always", ModelWarning)
+        try:
+            yield
+        finally:
+            if bar:
+                bar.close()
+            for message in list(dict.fromkeys(str(warning.message) for warning in caught))[:10]:
+                say(f"note: {message}")
+
+
+class _Bar:
+    """Drawn by a thread of its own, so that it also moves while the compiler or one long step is at work."""
+
+    def __init__(self) -> None:
+        self._state: tuple[str, float | None] = ("working", None)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._draw, daemon=True)
+        self._thread.start()
+
+    def update(self, activity: str, fraction: float | None) -> None:
+        self._state = activity, fraction
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join()
+
+    def _draw(self) -> None:
+        started = time.monotonic()
+        if self._closed.wait(QUIET_SECONDS):
+            return
+        from rich import console, live, progress_bar, table, text
+
+        def line() -> Any:
+            activity, fraction = self._state
+            row = table.Table.grid(padding=(0, 1))
+            bar = progress_bar.ProgressBar(1, fraction or 0, width=24, pulse=fraction is None)
+            row.add_row(
+                bar,
+                text.Text(f"{time.monotonic() - started:.0f} s", "dim"),
+                text.Text(printable(activity), no_wrap=True),
+            )
+            return row
+
+        with live.Live(
+            console=console.Console(stderr=True),
+            get_renderable=line,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        ):
+            self._closed.wait()

@@ -1,0 +1,150 @@
+"""Large shapes that stall simple solvers, with closed-form answers."""
+
+import numpy as np
+import pytest
+from models import regular, renumbered
+
+import avgrl_plan as ap
+
+
+def assert_gain(mdp, gain, method="auto"):
+    solution = ap.solve(mdp, method)
+    assert solution.gain == pytest.approx(gain, rel=1e-9, abs=1e-13)
+    return solution
+
+
+def ring(states):
+    n = np.arange(states)
+    return regular(((n + 1) % states)[:, None, None], 1.0, (n == 0)[:, None] * 1.0)
+
+
+def queue(places, arrival, speeds, cost):
+    n = np.arange(places + 1)
+    p = [[arrival, speed, 1 - arrival - speed] for speed in speeds]
+    return regular((n[:, None, None] + [1, -1, 0]).clip(0, places), p, -cost(n[:, None], np.array(speeds)))
+
+
+@pytest.mark.parametrize(("states", "method"), [(1_000_000, "auto"), (100_000, "pi")])
+def test_ring(states, method):
+    solution = assert_gain(ring(states), 1 / states, method)
+    assert solution.bias[0] == pytest.approx((states - 1) / (2 * states))
+
+
+def test_shuffled_ring():
+    assert_gain(renumbered(ring(200_000))[0], 5e-6)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_corridor_whose_prize_lies_at_the_far_end(shuffle):
+    """Giving up pays 0.5 a step, and the whole lap 1 a step; improvement alone learns that one state a round."""
+    n = np.arange(states := 200_000)
+    mdp = regular(
+        np.column_stack([0 * n, (n + 1) % states])[..., None],
+        1.0,
+        np.column_stack([0.5 + 0 * n, (n == n[-1]) * states]),
+    )
+    assert_gain(renumbered(mdp)[0] if shuffle else mdp, 1)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_loaded_queue_with_unit_holding_cost(shuffle):
+    """Speed is free, so the faster one is best, and at load 0.98 the mean length is 49."""
+    mdp = queue(200_000, 0.49, [0.3, 0.5], lambda n, speed: n + 0 * speed)
+    assert_gain(renumbered(mdp)[0] if shuffle else mdp, -49)
+
+
+def test_critical_queue():
+    """Every length is equally likely, and the bias reaches 1e15."""
+    assert_gain(queue(200_000, 0.5, [0.5], lambda n, speed: n + 0 * speed), -100_000)
+
+
+def test_queue_whose_poor_policies_trap_it_at_either_end():
+    mdp = queue(50_000, 0.3, [0.2, 0.6], lambda n, speed: n / 50_000 + 0.5 * (speed > 0.5))
+    solution = ap.solve(mdp)
+    # Any stable policy serves fast a quarter of the time, less what it saves by idling.
+    assert -0.13 < solution.gain[0] < -0.125
+    assert ap.evaluate(mdp, solution.policy).gain[0] == pytest.approx(solution.gain[0], rel=1e-9)
+
+
+def test_long_river():
+    """Swimming right holds the far end for 5/6 of the time, but drifting left pays first."""
+    n = np.arange(100_000)
+    rewards = np.column_stack([0.005 * (n == 0), n == n[-1]])
+    assert_gain(regular((n[:, None, None] + [-1, 0, 1]).clip(0, n[-1]), [[1, 0, 0], [0.1, 0.3, 0.6]], rewards), 5 / 6)
+
+
+@pytest.mark.parametrize(("groups", "size", "coupling"), [(2, 5000, 1e-4), (2, 5000, 1e-12), (40, 500, 1e-12)])
+def test_weakly_coupled_groups(groups, size, coupling):
+    """Group k pays k, or k - 1 by the worse action, and is left at a rate of (k + 1) times the coupling."""
+    rng, group = np.random.default_rng(0), np.arange(groups).repeat(size)[:, None, None]
+    to = (group + [0, 0, 0, 0, 1]) % groups * size + rng.integers(size, size=(groups * size, 2, 5))
+    leaving = np.broadcast_to((group + 1) * coupling, (groups * size, 2, 1))
+    p = np.concatenate([rng.dirichlet(np.ones(4), to.shape[:2]) * (1 - leaving), leaving], axis=2)
+    mdp, share = regular(to, p, group[..., 0] - [1.0, 0.0]), 1 / np.arange(1, groups + 1)
+    solution = assert_gain(mdp, share @ np.arange(groups) / share.sum())
+    assert solution.policy.all()
+    assert ap.evaluate(mdp, solution.policy).frequency.reshape(groups, -1).sum(axis=1) == pytest.approx(
+        share / share.sum()
+    )
+
+
+@pytest.mark.parametrize("change", ["offset", "penalty"])
+def test_huge_rewards_in_a_well_mixed_model(change):
+    """Rewards made from a chosen gain and bias, so that action 0 is best everywhere."""
+    rng, states = np.random.default_rng(1), 20_000
+    to, bias = rng.integers(1, states, size=(states, 3, 4)), rng.integers(100, size=states) / 8
+    gain = 1e9 + 0.5 if change == "offset" else 0.5
+    reward = gain + bias[:, None] - bias[to].mean(axis=2) - [0, 0.125, 1]
+    reward[0] -= 1e12 * (change == "penalty")
+    solution = assert_gain(regular(to, 0.25, reward), gain)
+    assert not solution.policy.any()
+    assert solution.bias[1:] - solution.bias[1] == pytest.approx(bias[1:] - bias[1], abs=1e-8)
+
+
+@pytest.mark.parametrize("consolation", [0, 0.1])
+def test_random_walk_with_a_stay_action(consolation):
+    """Every state is an end component. Walking reaches the paying end with the gambler's-ruin probability."""
+    n = np.arange(50_001)
+    inner = (n > 0) & (n < n[-1])
+    to = np.stack([np.column_stack([n, n]), np.column_stack([n - inner, n + inner])], axis=1)
+    mdp = regular(to, 0.5, np.column_stack([np.where(inner, consolation, n > 0), 0 * n]))
+    fallback = 1 if consolation else 0
+    assert_gain(mdp, np.where(n > 0, consolation + (1 - consolation) * (n - fallback) / (n[-1] - fallback), 0))
+    assert len(ap.classify(mdp).end_components) == len(n)
+
+
+def test_grid_of_two_independent_queues():
+    i, j = np.indices((150, 150)).reshape(2, -1)
+    moved = [(i + di).clip(0, 149) * 150 + (j + dj).clip(0, 149) for di, dj in ((1, 0), (-1, 0), (0, 1), (0, -1))]
+    mdp = regular(
+        np.column_stack(moved)[:, None], [[0.25, 0.25, 0.25, 0.25], [0.24, 0.26, 0.24, 0.26]], -(i + j)[:, None] * 1.0
+    )
+    weight = (24 / 26) ** np.arange(150)
+    assert_gain(mdp, -2 * weight @ np.arange(150) / weight.sum())
+
+
+def double_well(half):
+    n = np.arange(2 * half)
+    down = np.where(n < half, 0.9, 0.1)[:, None, None]
+    return regular(
+        (n[:, None, None] + [-1, 1]).clip(0, n[-1]),
+        np.concatenate([down, 1 - down], axis=2),
+        (n >= half)[:, None] * 1.0,
+    )
+
+
+def test_wells_beyond_floating_point_fail_with_valid_bounds():
+    with pytest.raises(ap.NotConverged, match="floating point") as caught:
+        ap.solve(double_well(60))
+    assert (caught.value.lower <= 0.5).all() and (caught.value.upper >= 0.5).all()
+    assert ap.evaluate(double_well(60), "uniform").gain == pytest.approx(0.5)
+    with pytest.raises(ap.NotConverged):
+        ap.evaluate(double_well(400), "uniform")
+
+
+def test_gain_stands_when_only_transient_states_are_too_slow():
+    """An epidemic that dies out for certain, after about 9 ** 400 steps."""
+    n = np.arange(401)
+    to = np.column_stack([(n - 1).clip(0), (n + (n > 0)).clip(max=400)])[:, None]
+    solution = assert_gain(regular(to, [0.1, 0.9], -(n[:, None] + 1.0)), -1)
+    assert "too large for floating point" in repr(solution)
