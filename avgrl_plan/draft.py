@@ -17,10 +17,10 @@ from .arrays import INDEX, Array, Floats, Indices, Mask, lengths, offsets, owner
 from .errors import ModelError, quoted
 from .graph.end_components import end_components
 from .graph.moves import Moves
-from .jit import kernel
 from .names import Names
 from .parallel import in_slices
 
+CACHED = 100_000  # outcomes that are copied and checked at a time, while they are in the cache
 Objective = Literal["reward", "cost"]
 
 
@@ -98,9 +98,8 @@ class Draft:
     def _copy_outcomes(self) -> tuple[Draft, Array]:
         """A copy without the outcomes that cannot happen, and each pair's total weight."""
         first, size, pairs = self.first_outcome.astype(INDEX), len(self.successor), len(self.reward)
-        successor, weight, total = np.empty(size, INDEX), np.empty(size), np.empty(pairs)
-        source = (np.require(self.successor, requirements=["C", "W"]), np.require(self.weight, float, ["C", "W"]))
-        clean = all(in_slices(_copy_checked, pairs, size, first, *source, len(self.states), successor, weight, total))
+        successor, weight, total = np.empty(size, INDEX), np.empty(size), np.zeros(pairs)
+        clean = all(in_slices(_copy_checked, pairs, size, self, successor, weight, total))
         if self.weight.dtype == object:
             weight = self.weight
             total = np.diff(np.append(0, np.cumsum(weight))[first])
@@ -197,28 +196,20 @@ def normalised_start(start: Array) -> Array:
     return start / start.sum()
 
 
-@kernel
-def _copy_checked(
-    start: int,
-    stop: int,
-    first: Indices,
-    source: Indices,
-    source_weight: Floats,
-    states: int,
-    successor: Indices,
-    weight: Floats,
-    total: Floats,
-) -> bool:
-    """Copy and sum the outcomes; True if each has a known successor and a usable, positive weight."""
+def _copy_checked(start: int, stop: int, draft: Draft, successor: Indices, weight: Floats, total: Floats) -> bool:
+    """Copy and sum some pairs' outcomes; True if each has a known successor and a usable, positive weight."""
     clean = True
-    for k in range(first[start], first[stop]):
-        clean &= (
-            (source[k] >= 0) & (source[k] < states) & (source_weight[k] > 0) & (source_weight[k] <= limits.MAGNITUDE)
-        )
-        successor[k], weight[k] = np.uint32(source[k] & 0x7FFFFFFF), source_weight[k]
-    for pair in range(np.uint32(start), np.uint32(stop)):
-        row_total = 0.0
-        for k in range(first[pair], first[pair + 1]):
-            row_total += weight[k]
-        total[pair] = row_total
+    step = max(1, CACHED * len(total) // (len(weight) + 1))
+    for pair in range(start, stop, step):
+        first = draft.first_outcome[pair : min(pair + step, stop) + 1]
+        own, filled = slice(first[0], first[-1]), first[1:] > first[:-1]
+        if first[0] < first[-1]:
+            source, kept = draft.successor[own], slice(None) if filled.all() else filled
+            successor[own], weight[own] = source, draft.weight[own]
+            with np.errstate(all="ignore"):
+                total[pair : pair + len(filled)][kept] = sums = np.add.reduceat(
+                    weight[own], (first[:-1] - first[0])[kept]
+                )
+            known = source.view(f"u{source.itemsize}").max() < len(draft.states)  # unsigned, a negative one is huge
+            clean &= bool(known and weight[own].min() > 0 and sums.max() <= limits.MAGNITUDE)
     return clean

@@ -38,7 +38,9 @@ def decode(data: bytes, path: str | Path) -> str:
 
 
 def read_text(path: str | Path) -> str:
-    return decode(read_bytes(path), path)
+    """With every line ending as a line feed."""
+    text = decode(read_bytes(path), path)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 
 from .arrays import Array, Floats, Indices, Mask, frozen, owners
 from .draft import Draft, Objective
+from .garbage import gc_paused
 from .graph.moves import Moves
 from .matrices import pair_draft, toolbox_draft
 from .names import Names
@@ -168,7 +169,8 @@ class MDP:
             "duration": self.by_outcome("duration").tolist(),
         }
         labels = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-        graph.add_edges_from(zip(*ends, labels, strict=True))
+        with gc_paused():
+            graph.add_edges_from(zip(*ends, labels, strict=True))
         return graph
 
     def size_in_words(self) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-SLICE_WORK = 300_000
+SLICE_WORK = 150_000
 
 
 def cores() -> int:

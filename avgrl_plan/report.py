@@ -18,6 +18,7 @@ from typing import Any
 
 from .errors import ModelError
 from .files import write_csv, write_json
+from .garbage import gc_paused
 
 ROWS_SHOWN = 50
 GAP = "..."
@@ -163,4 +164,5 @@ def listed(values: Any) -> list[Any]:
 
 
 def records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]
+    with gc_paused():
+        return [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]

@@ -70,7 +70,7 @@ COMMANDS = {
     "solve, sweeping": "solve rules.yaml --set n={n},{n}",
     "evaluate --measure, 10n states": "evaluate rules.yaml --policy optimal --measure x",
     "convert": "convert model.drn copy.csv",
-    "draw, up to 50 states": "draw small.npz small.svg",
+    "draw, up to 40 states": "draw small.npz small.svg",
     "learn, 100n steps": "learn access_control --steps {n}00",
     "plan, 100n steps": "plan access_control --steps {n}00",
     "compare, 10n steps": "compare access_control --steps {n}0",
@@ -89,7 +89,7 @@ def write_inputs(folder: Path, n: int) -> None:
 
     for suffix in SUFFIXES:
         ap.save(garnet(n), folder / f"model.{suffix}")
-    ap.save(garnet(max(n // 2000, 2)), folder / "small.npz")
+    ap.save(garnet(max(n // 2500, 2)), folder / "small.npz")
     (folder / "rules.yaml").write_text(RULES % (10 * n))
     (folder / "model.prism").write_text(PRISM % (n, n))
     (folder / "study.yaml").write_text(STUDY % (10 * n))
@@ -140,8 +140,10 @@ def baselines(folder: Path) -> None:
     ap.save(garnet(28_000), path := folder / "ten.yaml")
     ours, theirs = best_of(2, lambda: ap.load(path)), best_of(2, lambda: yaml.load(path.read_bytes(), yaml.CSafeLoader))
     memory = run([sys.executable, "-c", "import avgrl_plan; avgrl_plan.load('ten.yaml')"], folder)[1]
+    size = path.stat().st_size / 1e6
     print(
-        f"A {path.stat().st_size / 1e6:.0f} MB listed file loads in {ours:.2f} s and {memory:.0f} MB, {theirs / ours:.1f} times as fast as `CSafeLoader`."
+        f"A {size:.0f} MB listed file loads in {ours:.2f} s and {memory:.0f} MB, "
+        f"{theirs / ours:.1f} times as fast as `CSafeLoader`."
     )
 
 

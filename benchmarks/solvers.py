@@ -69,7 +69,7 @@ def huge(states: int = 2_000_000, actions: int = 5, width: int = 10) -> None:
     size = (chance.nbytes + where.nbytes + P.indptr.nbytes + model[0].r.nbytes) / 1e6
     seconds = timed(lambda: ap.solve(ap.MDP.from_pairs(*model[0]), tolerance=TOLERANCE))
     print(
-        f"\n{states:,} states, {P.nnz:,} transitions: {seconds:.1f} s. Peak memory, with the caller's own copy of the model, is"
+        f"\n{states:,} states, {P.nnz:,} transitions: {seconds:.1f} s. Counting the caller's own copy, peak memory is"
     )
     print(f"{megabytes():,.0f} MB, {megabytes() / size:.2f} times its {size:,.0f} MB of arrays.")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import avgrl_plan as ap
-from avgrl_plan.formats import log_table
+from avgrl_plan.formats import large_table
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_states_that_are_never_left(write, rows):
     ],
 )
 def test_large_files_read_like_small_ones(write, rows, log, save, monkeypatch):
-    monkeypatch.setattr(log_table, "LARGE_FILE", 0)
+    monkeypatch.setattr(large_table, "LARGE_FILE", 0)
     large = ap.read_log(write(save("\n".join(rows)), "large.csv"))
     assert large.model.states == log.model.states
     assert all(
@@ -80,6 +80,6 @@ def test_large_files_read_like_small_ones(write, rows, log, save, monkeypatch):
 
 
 def test_errors_in_large_files_name_the_line(write, rows, monkeypatch):
-    monkeypatch.setattr(log_table, "LARGE_FILE", 0)
+    monkeypatch.setattr(large_table, "LARGE_FILE", 0)
     with pytest.raises(ap.ModelError, match="log.csv:52: reward: 'lots'"):
         ap.read_log(write("\n".join([*rows[:50], "", "working,run,lots,working,1"]), "log.csv"))

@@ -34,7 +34,7 @@ class Path(IntEnum):
 
 
 SMALL_CHAIN = 100
-PATIENCE = {Path.KRYLOV: 25, Path.MULTILEVEL: 80}  # steps allowed for a tenfold gain
+PATIENCE = {Path.KRYLOV: 12, Path.MULTILEVEL: 80}  # steps allowed for a tenfold gain
 DISSECTION_BUDGET = 3e10  # operations
 
 

@@ -134,10 +134,9 @@ class _Rational:
                 if not by_bias:
                     policy[state] = max(pairs, key=reach.__getitem__)
                 elif len(pairs) > 2:
-                    worth = {
-                        pair: self.worth(pair, gain[state], bias)
-                        for pair in dict.fromkeys(pairs)
-                        if reach[pair] == gain[state]
+                    rivals = (pair for pair in pairs if pair != policy[state] and reach[pair] == gain[state])
+                    worth = {policy[state]: bias[state]} | {
+                        pair: self.worth(pair, gain[state], bias) for pair in rivals
                     }
                     policy[state] = max(worth, key=worth.__getitem__)
             if policy != before:

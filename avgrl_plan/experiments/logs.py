@@ -13,7 +13,7 @@ from ..arrays import Floats, Indices, grouped, offsets, owners, segment_sum
 from ..draft import Draft
 from ..errors import ModelError, ModelWarning, quoted
 from ..formats.csv_model import payment_column
-from ..formats.log_table import read_large_table
+from ..formats.large_table import read_large_table
 from ..model import MDP
 from ..names import Names
 from ..report import Report, Result, listing

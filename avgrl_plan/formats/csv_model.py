@@ -13,14 +13,15 @@ from ..errors import ModelError, quoted, suggestion
 from ..files import write_csv
 from ..model import MDP
 from ..names import Names
+from .large_table import read_large_table
 from .numerals import numerals
 from .outcome_rows import group_rows
 from .source import Source
-from .table import Table, read_table
+from .table import Table
 
 
 def read(source: Source) -> MDP:
-    table = read_table(
+    table = read_large_table(
         source.path, ["state", "action", "next_state", "probability"], ["reward", "cost", "duration", "start"]
     )
     return source.build(lambda exact: _draft(source, table, exact))

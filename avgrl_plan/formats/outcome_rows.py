@@ -23,15 +23,19 @@ class Grouping(NamedTuple):
 
 
 def group_rows(state: Indices, action: Indices, states: int) -> Grouping:
-    _, first_row, pair, counts = np.unique(
-        state.astype(np.int64) * (int(action.max()) + 1) + action,
-        return_index=True,
-        return_inverse=True,
-        return_counts=True,
+    """Rows of one pair usually come together, so whole runs of them are sorted."""
+    starts = np.flatnonzero(np.append(True, (state[1:] != state[:-1]) | (action[1:] != action[:-1])))
+    sizes, state, action = np.diff(starts, append=len(state)), state[starts], action[starts]
+    _, first_run, pair = np.unique(
+        state.astype(np.int64) * (int(action.max()) + 1) + action, return_index=True, return_inverse=True
     )
-    pairs = np.lexsort((first_row, state[first_row]))
-    order = np.argsort(np.argsort(pairs)[pair], kind="stable")
-    return Grouping(order, offsets(np.bincount(state[first_row], minlength=states)), offsets(counts[pairs]))
+    pair = np.argsort(np.lexsort((first_run, state[first_run])))[pair]
+    order = np.argsort(np.repeat(pair, sizes), kind="stable")
+    return Grouping(
+        order,
+        offsets(np.bincount(state[first_run], minlength=states)),
+        offsets(np.bincount(pair, sizes).astype(np.int64)),
+    )
 
 
 def label_actions(labels: list[str], first_pair: Indices) -> tuple[Names, Indices]:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +20,6 @@ from .drn import plain_labels
 from .numerals import numerals, parse_indices, parse_numbers
 from .outcome_rows import group_rows, label_actions
 from .source import Source
-from .table import split_columns
 
 COST_MARK = "# avgrl-plan: minimise"
 _KINDS = ("mdp", "dtmc", "ctmc")
@@ -33,49 +30,54 @@ class _Listing:
 
     def __init__(self, path: Path, has_header: bool) -> None:
         text = read_text(path)
-        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         top = re.match(r"(?:[ \t]*(?:#.*)?\n)*", text)
         assert top is not None
-        self.path, self.comments, self._body = path, top[0], text[top.end() :].rstrip()
+        self.path, self.comments, body = path, top[0], text[top.end() :].rstrip()
         self.header_line = self.comments.count("\n") + 1
-        self.header: list[str] = []
-        if has_header:
-            header, _, self._body = self._body.partition("\n")
-            self.header = header.split()
+        self._lines, self._commented = body.split("\n") if body else [], "\n#" in body or " #" in body
+        self.header = self._lines.pop(0).split() if has_header and self._lines else []
         self._first_line = self.header_line + has_header
 
     @cached_property
     def _filled_lines(self) -> list[tuple[int, list[str]]]:
-        return [
-            (i, words)
-            for i, line in enumerate(self._body.split("\n"))
-            if (words := line.split()) and words[0][0] != "#"
-        ]
+        return [(i, words) for i, line in enumerate(self._lines) if (words := line.split()) and words[0][0] != "#"]
 
     def place(self, row: int) -> str:
         return f"{self.path}:{self._first_line + self._filled_lines[row][0]}: "
 
-    def columns(self, needed: int, spare: int = 0) -> list[Sequence[str]]:
-        width = len(self._body[:1000].partition("\n")[0].split())
-        columns = (
-            split_columns(self._body, width) if needed <= width <= needed + spare and "#" not in self._body else None
-        )
+    def numbers(self, limits_by_column: list[int], exact: bool) -> list[Array]:
+        """The columns of indices, each below its limit, and then the column of numbers."""
+        count = len(limits_by_column)
+        columns = None if exact or not self._lines else self._plain(count)
         if columns is None:
             rows = [words for _, words in self._filled_lines]
-            if bad := [i for i, words in enumerate(rows) if not needed <= len(words) <= needed + spare]:
-                raise ModelError(
-                    f"{self.place(bad[0])}a row needs {needed} numbers, but this one has {len(rows[bad[0]])} entries"
-                )
-            columns = list(zip_longest(*rows, fillvalue="")) or [()] * needed
-        return columns + [[""] * len(columns[0])] * (needed + spare - len(columns))
+            if short := [i for i, words in enumerate(rows) if len(words) <= count]:
+                raise ModelError(f"{self.place(short[0])}a row needs {count + 1} numbers")
+            texts = list(zip(*rows, strict=False)) or [()] * (count + 1)
+            columns = [
+                *(parse_indices(column, self.place) for column in texts[:count]),
+                parse_numbers(texts[count], exact, self.place),
+            ]
+        for values, limit in zip(columns, limits_by_column, strict=False):
+            if len(bad := np.flatnonzero((values < 0) | (values >= limit))):
+                raise ModelError(f"{self.place(bad[0])}the index {values[bad[0]]} is not from 0 to {limit - 1}")
+        return columns
 
-    def indices(self, column: Sequence[str], limit: int) -> Indices:
-        if ((values := parse_indices(column, self.place)) >= limit).any():
-            row = int(np.argmax(values >= limit))
-            raise ModelError(
-                f"{self.place(row)}the index {values[row]} is out of range; they run from 0 to {limit - 1}"
-            )
-        return values
+    def _plain(self, count: int) -> list[Array] | None:
+        try:
+            table = np.loadtxt(self._lines, "i8," * count + "f8", comments=None, usecols=range(count + 1), ndmin=1)
+        except ValueError:
+            return None  # fractions, comments or a mistake
+        return [table[f"f{i}"].copy() for i in range(count + 1)]
+
+    def labels(self, rows: list[int]) -> list[str]:
+        """The word after the four numbers of an MDP's row, if any."""
+        lines = (
+            self._lines
+            if all(map(str.strip, self._lines)) and not self._commented
+            else [" ".join(w) for _, w in self._filled_lines]
+        )
+        return ["".join(lines[row].split()[4:5]) if row < len(lines) else "" for row in rows]
 
 
 def read(source: Source) -> MDP:
@@ -106,19 +108,15 @@ def _kind(source: Source, listing: _Listing) -> tuple[str, int | None]:
     )
 
 
-def _steps(
-    listing: _Listing, kind: str, states: int, exact: bool
-) -> tuple[Indices, Indices, Indices, Array, Sequence[str]]:
-    """The state, choice, successor, number and label of each row."""
-    columns = listing.columns(4 if kind == "mdp" else 3, spare=1)
-    state, successor = listing.indices(columns[0], states), listing.indices(columns[-3], states)
-    choice = listing.indices(columns[1], 1_000_000) if kind == "mdp" else np.zeros(len(state), np.int64)
-    return state, choice, successor, parse_numbers(columns[-2], exact, listing.place), columns[-1]
+def _steps(listing: _Listing, kind: str, states: int, exact: bool) -> list[Array]:
+    """The state, choice, successor and number of each row."""
+    columns = listing.numbers([states, limits.ARGUMENTS, states] if kind == "mdp" else [states, states], exact)
+    return columns if kind == "mdp" else [columns[0], 0 * columns[0], *columns[1:]]
 
 
 def _draft(source: Source, listing: _Listing, rewards: list[_Listing], exact: bool) -> Draft:
     kind, states = _kind(source, listing)
-    state, choice, successor, weight, labels = _steps(listing, kind, states or limits.STATES, exact)
+    state, choice, successor, weight = _steps(listing, kind, states or limits.STATES, exact)
     listed = len(state)
     if not listed or (states is not None and listing.header[-1] != str(listed)):
         raise source.error(
@@ -136,12 +134,12 @@ def _draft(source: Source, listing: _Listing, rewards: list[_Listing], exact: bo
     in_state, on_outcome = np.zeros(states, weight.dtype), np.zeros(len(state), weight.dtype)
     for file in rewards:
         if file.path.name.endswith((".srew", ".state.rew")):
-            paying, amounts = file.columns(2)
-            in_state[file.indices(paying, states)] = parse_numbers(amounts, exact, file.place)
+            paying, amounts = file.numbers([states], exact)
+            in_state[paying] = amounts
         else:
             on_outcome = _transition_rewards(file, _steps(file, kind, states, exact), (state, choice, successor))
     by_pair = in_state[owners(rows.first_pair)]
-    names = [labels[row] if row < listed and kind == "mdp" else "" for row in leading.tolist()]
+    names = listing.labels(leading.tolist()) if kind == "mdp" else [""] * len(leading)
     return Draft(
         rows.first_pair,
         rows.first_outcome,
@@ -160,9 +158,11 @@ def _draft(source: Source, listing: _Listing, rewards: list[_Listing], exact: bo
     )
 
 
-def _transition_rewards(file: _Listing, paying: tuple[Array, ...] | tuple, steps: tuple[Indices, ...]) -> Array:
+def _transition_rewards(file: _Listing, paying: list[Array], steps: tuple[Indices, ...]) -> Array:
+    if all(map(np.array_equal, steps, paying)):
+        return paying[3]
     both = [np.append(own, paid) for own, paid in zip(steps, paying[:3], strict=True)]
-    pair = np.unique(both[0] * 1_000_000 + both[1], return_inverse=True)[1]
+    pair = np.unique(both[0] * limits.ARGUMENTS + both[1], return_inverse=True)[1]
     distinct, code = np.unique(pair * limits.STATES + both[2], return_inverse=True)
     own, paid = code[: len(steps[0])], code[len(steps[0]) :]
     if len(unknown := np.flatnonzero(~np.isin(paid, own, kind="table"))):

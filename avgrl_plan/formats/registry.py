@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import ModelError, ModelWarning, quoted, suggestion
+from ..garbage import gc_paused
 from ..model import MDP
-from .source import Source, gc_paused
+from .source import Source
 
 
 class Format(NamedTuple):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import numpy as np
 from ..arrays import Indices
 from ..draft import Draft
 from ..errors import ModelError, ModelWarning, quoted, suggestion
+from ..garbage import gc_paused
 from ..model import MDP
 
 FORMAT_VERSION = 1
@@ -62,20 +63,19 @@ class Source:
             raise error if str(error).startswith(str(self.path)) else self.error(str(error)) from None
 
 
-@contextmanager
-def gc_paused() -> Iterator[None]:
-    """Readers make millions of objects and no cycles, and the collector would double their time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+class Positions(defaultdict[str, int]):
+    """Numbers texts in order of appearance."""
+
+    def __init__(self) -> None:
+        super().__init__(count().__next__)
+
+    def of(self, texts: Sequence[str]) -> Indices:
+        return np.fromiter(map(self.__getitem__, texts), np.int64, len(texts))
 
 
-def factorize(texts: Sequence[str], known: Iterable[str] = ()) -> tuple[list[str], Indices]:
+def factorize(texts: Sequence[str], known: Sequence[str] = ()) -> tuple[list[str], Indices]:
     """The distinct texts in order of appearance, after those already `known`, and each text's position."""
-    distinct = list(dict.fromkeys(known) | dict.fromkeys(texts))
-    position = dict(zip(distinct, range(len(distinct)), strict=True))
-    return distinct, np.fromiter(map(position.__getitem__, texts), np.int64, len(texts))
+    positions = Positions()
+    positions.of(known)
+    codes = positions.of(texts)
+    return list(positions), codes

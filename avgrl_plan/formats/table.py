@@ -7,19 +7,21 @@ import difflib
 import io
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Indices
 from ..errors import ModelError, ModelWarning, quoted
 from ..files import from_spreadsheet, read_text
+from ..garbage import gc_paused
 from .numerals import parse_numbers
-from .source import factorize, gc_paused
+from .source import Positions, factorize
 
+SLICE = 250_000  # characters, few enough for their cells to stay in the cache
 HEADER_SEARCH = 50  # lines
 NAME_COLUMNS = ("state", "action", "next_state")
 SYNONYMS = {
@@ -74,7 +76,7 @@ def find_layout(lines: Sequence[str], path: Path, required: Sequence[str], optio
 class Table:
     """Columns of text. `lines` holds each row's line in the file."""
 
-    def __init__(self, path: Path, separator: str, cells: dict[str, Sequence[str]], lines: Indices) -> None:
+    def __init__(self, path: Path, separator: str, cells: Mapping[str, Sequence[str]], lines: Indices) -> None:
         self.path, self.separator, self.lines, self._cells = path, separator, lines, cells
         if not len(lines):
             raise ModelError(f"{path}: the table has no rows under its header")
@@ -91,7 +93,7 @@ class Table:
     def names(self, column: str, known: Sequence[str] = ()) -> tuple[list[str], Indices]:
         """The names in order of appearance, after those already `known`, and each row's position among them."""
         texts, codes = self.distinct(column)
-        tidy = [from_spreadsheet(text.strip()) for text in texts]
+        tidy = [from_spreadsheet(text) if text[:1] == "'" else text for text in map(str.strip, texts)]
         if "" in tidy:
             raise ModelError(
                 f"{self.place(int(np.argmax(codes == tidy.index(''))))}the {column} is empty; every row needs one"
@@ -101,18 +103,15 @@ class Table:
 
     def numbers(self, column: str, exact: bool = False, blank: str = "") -> Array:
         """An empty cell counts as `blank`."""
-        if not exact and self.separator != ";" and (plain := self._plain_numbers(column)) is not None:
+        if not exact and (plain := self._plain_numbers(column)) is not None:
             return plain
         texts, codes = self.distinct(column)
         tidy = partial(self._with_decimal_point, blank=blank)
         return parse_numbers(texts, exact, lambda i: self.place(int(np.argmax(codes == i)), column), tidy)[codes]
 
     def _plain_numbers(self, column: str) -> Array | None:
-        try:
-            values = np.fromiter(map(float, self._cells[column]), float, len(self.lines))
-        except ValueError:
-            return None
-        return values if np.isfinite(values).all() else None
+        """A shortcut for a column in which nothing needs tidying."""
+        return None
 
     def _with_decimal_point(self, text: str, blank: str) -> str:
         text = text.strip() or blank
@@ -142,31 +141,75 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
     text = read_text(path)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     layout = find_layout(text[:1_000_000].split("\n", HEADER_SEARCH), path, required, optional)
     body = "".join(text.split("\n", layout.header_line)[layout.header_line :]).rstrip("\n")
     with gc_paused():
-        columns = None if '"' in body else split_columns(body, layout.width, layout.separator)
-        if columns is not None and all(map(str.strip, set(columns[layout.columns["state"]]))):
-            lines = np.arange(len(columns[0]))
-        else:
-            columns, lines = _ragged_columns(body, layout, path)
-    cells = {name: columns[i] for name, i in layout.columns.items()}
-    return Table(path, layout.separator, cells, lines + layout.header_line + 1)
+        try:
+            return _RegularTable(path, layout, body)
+        except ValueError:
+            return _any_table(path, layout, body)
 
 
-def split_columns(body: str, width: int, separator: str | None = None) -> list[Sequence[str]] | None:
-    """The columns of a text whose every line has `width` cells, without a loop over the lines; otherwise None."""
-    gap = separator or " "
-    cells = body.replace("\n", f"{gap}\0{gap}").split(separator)
-    rows = body.count("\n") + 1
-    if len(cells) != rows * (width + 1) - 1 or cells[width :: width + 1].count("\0") != rows - 1:
-        return None
-    return [cells[i :: width + 1] for i in range(width)]
+def decimal_mark(sample: str, separator: str) -> str | None:
+    """The mark that a table's numbers use, if its first rows leave no doubt."""
+    if separator == ",":
+        return "."
+    marks = set(re.findall(rf"(?:^|[{separator}])-?0([.,])\d+(?=$|[{separator}])", sample, re.MULTILINE))
+    return marks.pop() if len(marks) == 1 else None if marks or separator == ";" else "."
 
 
-def _ragged_columns(body: str, layout: Layout, path: Path) -> tuple[list[Sequence[str]], Indices]:
+class _RegularTable(Table):
+    """A table with full rows of plain numbers, read by numpy. Raises ValueError for any other."""
+
+    def __init__(self, path: Path, layout: Layout, body: str) -> None:
+        self._source, self._positions = (path, layout, body), {name: Positions() for name in NAME_COLUMNS}
+        if not (mark := decimal_mark(body[:SLICE], layout.separator)) or f'{layout.separator} "' in body:
+            raise ValueError
+        numeric = [i for name, i in layout.columns.items() if name not in NAME_COLUMNS]
+        options: dict[str, Any] = {
+            "dtype": ",".join("f8" if i in numeric else "O" for i in range(layout.width)),
+            "converters": dict.fromkeys(numeric if mark == "," else (), _comma_float),
+            "delimiter": layout.separator,
+        }
+        parts: dict[str, list[Array]] = {name: [] for name in layout.columns}
+        start = 0
+        while start <= len(body):
+            stop = body.find("\n", start + SLICE) % (len(body) + 1)
+            texts, start = body[start:stop].split("\n"), stop + 1
+            rows: Any = (
+                np.loadtxt(texts, comments=None, quotechar='"', ndmin=1, **options) if all(texts) else np.empty(0)
+            )
+            if len(rows) != len(texts):
+                raise ValueError
+            for name, i in layout.columns.items():
+                cells = rows[f"f{i}"]
+                parts[name].append(cells.copy() if i in numeric else self._positions[name].of(cells.tolist()))
+        self._columns = {name: np.concatenate(pieces) for name, pieces in parts.items()}
+        if not all(map(str.strip, self._positions["state"])) or not all(
+            np.isfinite(c).all() for c in self._columns.values()
+        ):
+            raise ValueError
+        lines = np.arange(len(self._columns["state"])) + layout.header_line + 1
+        super().__init__(path, layout.separator, dict.fromkeys(layout.columns, ()), lines)
+
+    def distinct(self, column: str) -> tuple[list[str], Indices]:
+        if column in NAME_COLUMNS:
+            return list(self._positions[column]), self._columns[column]
+        return self._as_text.distinct(column)
+
+    def _plain_numbers(self, column: str) -> Array:
+        return self._columns[column]
+
+    @cached_property
+    def _as_text(self) -> Table:
+        return _any_table(*self._source)
+
+
+def _comma_float(text: str) -> float:
+    return float(text.replace(".", "?").replace(",", "."))
+
+
+def _any_table(path: Path, layout: Layout, body: str) -> Table:
     reader = csv.reader(io.StringIO(body), delimiter=layout.separator, skipinitialspace=True, strict=False)
     rows, lines = [], []
     try:
@@ -181,7 +224,8 @@ def _ragged_columns(body: str, layout: Layout, path: Path) -> tuple[list[Sequenc
                         continue
                     row = (row + [""] * layout.width)[: layout.width]
                 rows.append(row)
-                lines.append(reader.line_num - 1)
+                lines.append(layout.header_line + reader.line_num)
     except csv.Error as error:
         raise ModelError(f"{path}:{layout.header_line + reader.line_num}: {error}") from None
-    return list(zip(*rows, strict=True)) or [()] * layout.width, np.array(lines, int)
+    columns = list(zip(*rows, strict=True)) or [()] * layout.width
+    return Table(path, layout.separator, {name: columns[i] for name, i in layout.columns.items()}, np.array(lines, int))

@@ -31,13 +31,12 @@ def read(source: Source) -> MDP:
 
         return rule_draft(source, tree, exact)
 
-    unread = [document]
+    unread, listed_policies, line = [document], document.get("policies"), document.line_of("policies")
+    del document
     mdp = source.build(draft)
     complaints, policies = Complaints(source.path), {}
-    with complaints.at(document.line_of("policies")):
-        for name, entry, line in (
-            mapping(document["policies"], "'policies'").entries() if document.get("policies") else ()
-        ):
+    with complaints.at(line):
+        for name, entry, line in mapping(listed_policies, "'policies'").entries() if listed_policies else ():
             with complaints.at(line, f"policy {quoted(name)}: "):
                 policies[name] = read_policy(mdp, entry, source.path, name)
     complaints.check()

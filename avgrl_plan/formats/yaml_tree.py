@@ -17,7 +17,8 @@ import yaml
 from .. import limits
 from ..errors import ModelError, quoted, suggestion
 from ..files import read_bytes
-from .source import FORMAT_VERSION, gc_paused
+from ..garbage import gc_paused
+from .source import FORMAT_VERSION
 
 QUOTE_HINT = "; inside {...} or [...] YAML splits at commas and brackets, so put the expression in quotes"
 
