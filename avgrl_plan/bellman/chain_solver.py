@@ -62,6 +62,10 @@ class ChainSolver:
             kept = recurrent[self.reference]
             self.reference = np.where(kept, self.reference, segment_argmax(recurrent, self.blocks))
 
+    def unload(self) -> None:
+        self.chain = self._ordered = Moves.of([0], [0], [], [])
+        self._inverse = None
+
     def climb(self) -> bool:
         """Move to the next rung, if there is one within budget."""
         if self.path == Path.DISSECTION or self._dissection_cost > DISSECTION_BUDGET:

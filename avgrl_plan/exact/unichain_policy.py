@@ -49,6 +49,8 @@ class UnichainPolicy:
 
     def _load(self, recurrent: Mask | None) -> None:
         problem, solver = self.problem, self.solver
+        if not self.is_loaded():
+            solver.unload()  # so that a huge model never holds two chains
         chain = solver.chain if self.is_loaded() else problem.moves.select(self.policy)
         self._loaded = self.policy.copy()
         solver.load(chain, problem.durations(self.policy, UNIT_DURATIONS), recurrent)
