@@ -9,6 +9,7 @@ import typer
 import avgrl_plan as ap
 
 from . import learners, models
+from .groups import with_groups
 from .terminal import say
 
 app = typer.Typer(
@@ -18,12 +19,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (models.check, models.solve, models.evaluate, models.draw, models.convert):
-    app.command(rich_help_panel="Models")(command)
-for name in ("plan", "learn", "compare", "study"):
-    app.command(name, rich_help_panel="Planners and learners")(getattr(learners, name))
-for name in ("replay", "fit"):
-    app.command(name, rich_help_panel="Logged data")(getattr(learners, name))
+COMMANDS = {
+    "Models": (models, "check solve evaluate draw convert"),
+    "Planners and learners": (learners, "plan learn compare study"),
+    "Logged data": (learners, "replay fit"),
+}
+for panel, (module, names) in COMMANDS.items():
+    for name in names.split():
+        app.command(name, rich_help_panel=panel)(with_groups(getattr(module, name)))
 app.command("list", rich_help_panel="Models")(models.catalogue)
 
 

@@ -1,5 +1,6 @@
 """The commands that read a model and answer exactly."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,36 +12,26 @@ from avgrl_plan.errors import quoted, suggestion
 from avgrl_plan.report import Report, Result, Table
 
 from . import options as o
-from .terminal import check_targets, deliver, protect, say, working
+from .terminal import protect, say, show, working
 
 
 def check(
-    file: o.Model,
+    model: o.Model,
+    output: o.Output,
     require: Annotated[
-        list[str] | None,
-        Option(
-            metavar="CLASS",
-            help="Exit with 1 unless the model is recurrent, unichain, communicating or weakly-communicating.",
-        ),
+        list[str] | None, Option(metavar="CLASS", help="Exit with 1 unless it is in this class.")
     ] = None,
-    set_: o.Set = None,
-    reward: o.Reward = None,
-    minimize: o.Minimize = False,
-    axes: o.Axes = None,
-    terminal: o.Terminal = None,
-    as_json: o.Json = False,
-    output: o.Output = None,
 ) -> None:
-    """Validate a model and say what kind of MDP it is, with evidence."""
+    """Validate a model, and say whether it is recurrent, unichain, communicating and weakly communicating."""
     from avgrl_plan.structure.classes import CLASSES
 
     required = [name.lower().replace("-", "_").replace(" ", "_") for name in require or ()]
     for name in set(required) - set(CLASSES):
         raise ap.ModelError(f"unknown class {quoted(name)}{suggestion(name, CLASSES)}")
-    check_targets(output, model=file)
+    output.check(model.file)
     with working():
-        classes = ap.classify(o.load(locals()))
-    deliver(classes, as_json, output)
+        classes = ap.classify(model.load())
+    output.deliver(classes)
     for name in required:
         if not (verdict := getattr(classes, name)):
             say(f"the model is not {'known to be ' * (verdict is None)}{name.replace('_', ' ')}")
@@ -48,116 +39,66 @@ def check(
 
 
 def solve(
-    file: o.Model,
-    method: Annotated[
-        str,
-        Option(
-            "--method",
-            "-m",
-            metavar="auto|vi|rvi|pi|lp",
-            help="Value, relative value or policy iteration, or a linear program.",
-        ),
-    ] = "auto",
-    tolerance: Annotated[
-        float | None,
-        Option(metavar="X", help="The greatest distance between the bounds; by default eight good digits."),
-    ] = None,
+    model: o.Model,
+    output: o.OutputAndPlot,
+    method: Annotated[str, Option("--method", "-m", metavar="NAME", help="auto, vi, rvi, pi or lp.")] = "auto",
+    tolerance: Annotated[float | None, Option(metavar="X", help="Bounds this close, instead of eight digits.")] = None,
     exact: Annotated[bool, Option("--exact", help="Answer in fractions.")] = False,
-    set_: o.Set = None,
-    reward: o.Reward = None,
-    minimize: o.Minimize = False,
-    axes: o.Axes = None,
-    terminal: o.Terminal = None,
-    as_json: o.Json = False,
-    output: o.Output = None,
-    plot: o.Plot = None,
 ) -> None:
     """Find the optimal gain, with bounds, and a policy and its bias.
 
     With several values for one parameter (--set size=10,20,50 or size=10..20), tabulate the gain against it.
     """
-    given = dict(locals())
-    check_targets(output, plot, file)
-    parameters = o.assignments(set_)
-    swept = {name: values for name, text in parameters.items() if (values := o.several_values(text))}
+    output.check(model.file)
+    reading = model.arguments()
+    swept = {name: values for name, text in reading["parameters"].items() if (values := o.several_values(text))}
     if len(swept) > 1:
         raise ap.ModelError(f"only one parameter may have several values, but {' and '.join(swept)} do")
+    result: Result
     with working():
         if swept:
-            reading = {name: given[name] for name in o.LOADING}
-            result: ap.Sweep | ap.Solution = ap.sweep(
-                file, *swept.popitem(), parameters, method=method, tolerance=tolerance, exact=exact, **reading
-            )
+            result = ap.sweep(model.file, *swept.popitem(), method=method, tolerance=tolerance, exact=exact, **reading)
         else:
-            result = ap.solve(o.load(given), method, tolerance, exact)
-    deliver(result, as_json, output, plot)
+            result = ap.solve(model.load(), method, tolerance, exact)
+    output.deliver(result)
 
 
 def evaluate(
-    file: o.Model,
-    policy: Annotated[
-        str,
-        Option(
-            "--policy",
-            "-p",
-            metavar="NAME|FILE",
-            help="A policy of the model, a policy file, uniform or optimal.",
-            show_default=False,
-        ),
-    ],
-    measure: Annotated[
-        list[str] | None, Option(metavar="EXPR", help="Also give the long-run mean of this, such as 'queue == size'.")
-    ] = None,
-    set_: o.Set = None,
-    reward: o.Reward = None,
-    minimize: o.Minimize = False,
-    axes: o.Axes = None,
-    terminal: o.Terminal = None,
-    as_json: o.Json = False,
-    output: o.Output = None,
+    model: o.Model,
+    output: o.Output,
+    policy: Annotated[str, Option("--policy", "-p", metavar="NAME|FILE", help="Also uniform or optimal.")],
+    measure: Annotated[list[str] | None, Option(metavar="EXPR", help="Give this expression's long-run mean.")] = None,
 ) -> None:
     """Give the gain, bias and long-run frequencies of a policy."""
-    check_targets(output, model=file)
-    check_targets(output, model=policy)
+    output.check(model.file, policy)
     with working():
-        result = ap.evaluate(o.load(locals()), policy, measure or ())
-    deliver(result, as_json, output)
+        result = ap.evaluate(model.load(), policy, measure or ())
+    output.deliver(result)
 
 
 def convert(
-    file: o.Model,
-    out: Annotated[
-        Path, Argument(metavar="OUT", help="A .yaml, .json, .csv, .npz, .mat, .drn or .tra file.", show_default=False)
-    ],
-    set_: o.Set = None,
-    reward: o.Reward = None,
-    minimize: o.Minimize = False,
-    axes: o.Axes = None,
-    terminal: o.Terminal = None,
+    model: o.Model,
+    out: Annotated[Path, Argument(metavar="OUT", help="A .yaml, .json, .csv, .npz, .mat, .drn or .tra file.")],
     as_json: o.Json = False,
 ) -> None:
     """Write a model in another format, and say what that format cannot hold."""
-    protect(file, out)
-    with working():
-        ap.save(mdp := o.load(locals()), out)
-    deliver(Written(out, mdp), as_json)
+    _write(ap.save, model, out, as_json)
 
 
 def draw(
-    file: o.Model,
-    out: Annotated[Path, Argument(metavar="OUT", help="A .svg, .png, .pdf or .dot file.", show_default=False)],
-    set_: o.Set = None,
-    reward: o.Reward = None,
-    minimize: o.Minimize = False,
-    axes: o.Axes = None,
-    terminal: o.Terminal = None,
+    model: o.Model,
+    out: Annotated[Path, Argument(metavar="OUT", help="A .svg, .png, .pdf or .dot file.")],
     as_json: o.Json = False,
 ) -> None:
     """Draw a small model, with its end components shaded and its optimal actions marked."""
-    protect(file, out)
+    _write(ap.draw, model, out, as_json)
+
+
+def _write(writer: Callable[..., Any], model: o.Model, out: Path, as_json: bool) -> None:
+    protect(out, model.file)
     with working():
-        ap.draw(mdp := o.load(locals()), out)
-    deliver(Written(out, mdp), as_json)
+        writer(mdp := model.load(), out)
+    show(Written(out, mdp), as_json)
 
 
 class Written(Result):
@@ -206,4 +147,4 @@ class Catalogue(Result):
 
 def catalogue(as_json: o.Json = False) -> None:
     """List the bundled models, the bundled studies and the algorithms."""
-    deliver(Catalogue(), as_json)
+    show(Catalogue(), as_json)

@@ -2,105 +2,137 @@
 
 import re
 import runpy
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import avgrl_plan as ap
+from avgrl_plan.report import Result, result_suffix
 
-_READING, _OUTPUT, _METHOD = "Reading the model", "Output", "Method settings"
+from .terminal import protect, show, working
 
-Model = Annotated[
-    str, Argument(metavar="FILE", help="A model file, or a bundled model such as twoloop.", show_default=False)
-]
-LogFile = Annotated[
-    Path, Argument(metavar="LOG", help="A CSV of state, action, reward, next_state.", show_default=False)
-]
-Set = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a parameter.", rich_help_panel=_READING)
-]
-Reward = Annotated[
-    str | None, Option(metavar="NAME", help="Which of a file's rewards to use.", rich_help_panel=_READING)
-]
-Minimize = Annotated[
-    bool,
-    Option(
-        "--minimize",
-        "--minimise",
-        help="The numbers are costs (where the format does not say).",
-        rich_help_panel=_READING,
-    ),
-]
-Axes = Annotated[
-    str | None, Option(metavar="ass|ssa|sas", help="The order of action and state axes in P.", rich_help_panel=_READING)
-]
-Terminal = Annotated[
-    str | None, Option(metavar="restart|absorb", help="What follows an episode of gym:NAME.", rich_help_panel=_READING)
-]
-
-Json = Annotated[bool, Option("--json", help="Print one JSON document instead of the report.", rich_help_panel=_OUTPUT)]
-Output = Annotated[
-    Path | None,
-    Option("--output", "-o", metavar="FILE", help="Write all results as .json or .csv.", rich_help_panel=_OUTPUT),
-]
-Plot = Annotated[
-    Path | None, Option(metavar="FILE", help="Draw a figure as .png, .svg or .pdf.", rich_help_panel=_OUTPUT)
-]
-
+LogFile = Annotated[Path, Argument(metavar="LOG", help="A CSV of state, action, reward, next_state.")]
 Algorithm = Annotated[
     str, Option("--algorithm", "-a", metavar="NAME", help="One of those that 'avgrl-plan list' shows.")
 ]
 Steps = Annotated[str, Option(metavar="N", help="Updates in each run, such as 80000 or 2e6.")]
 RunCount = Annotated[int, Option(metavar="N", help="Independent runs.")]
-Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same results.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads to use; all cores by default.")]
-Force = Annotated[bool, Option("--force", help="Run even where a method's assumptions do not hold.")]
-Policy = Annotated[str | None, Option(metavar="NAME|FILE", help="The policy that prediction methods evaluate.")]
-Behaviour = Annotated[
-    str | None, Option("--behaviour", "--behavior", metavar="NAME|FILE", help="The policy that they follow meanwhile.")
-]
-Plugin = Annotated[
-    list[Path] | None, Option(metavar="FILE.py", help="Run this Python file first, to register its rules.")
-]
+Plugins = Annotated[list[Path] | None, Option(metavar="FILE.py", help="Run this file first, to register its rules.")]
 
 
-def _setting(text: str, *names: str) -> Any:
-    return Option(*names, help=text, metavar="X", rich_help_panel=_METHOD)
+def _in(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
-Alpha = Annotated[float | None, _setting("Step size: constant, unless a schedule is given.")]
-Schedule = Annotated[str | None, _setting("constant, exponential, time, visits or annealed.")]
-Decay = Annotated[float | None, _setting("Multiply the step size by this at each step.")]
-Halving = Annotated[float | None, _setting("Updates of an entry by which the step size has halved.")]
-Eta = Annotated[float | None, _setting("The gain's step size, as a multiple of alpha.")]
-Epsilon = Annotated[float | None, _setting("The chance of a random action.")]
-Beta = Annotated[float | None, _setting("The step size of centering.")]
-Kappa = Annotated[float | None, _setting("The step size of the offset or the actor, as a multiple.")]
-Lambda = Annotated[float | None, _setting("The decay of eligibility traces.", "--lambda")]
-Reference = Annotated[str | None, _setting("For rvi-q: mean, max, STATE or STATE/ACTION.")]
-Settings = Annotated[
-    list[str] | None, Option("--setting", metavar="NAME=VALUE", help="Any other setting.", rich_help_panel=_METHOD)
-]
-
-LOADING = ("reward", "minimize", "axes", "terminal")
-SETTINGS = (
-    "alpha",
-    "schedule",
-    "decay",
-    "halving",
-    "eta",
-    "epsilon",
-    "beta",
-    "kappa",
-    "lam",
-    "reference",
-    "policy",
-    "behaviour",
-)
+_READING, _OUTPUT, _METHOD = "Reading the model", "Output", "Method settings"
+Json = Annotated[bool, _in(_OUTPUT, None, "Print one JSON document instead of the report.", "--json")]
 
 
-def assignments(texts: list[str] | None, option: str = "--set") -> dict[str, str]:
+@dataclass
+class Model:
+    file: Annotated[str, Argument(metavar="FILE", help="A model file, or a bundled model such as twoloop.")]
+    parameters: Annotated[list[str] | None, _in(_READING, "NAME=VALUE", "Override a parameter.", "--set")] = None
+    reward: Annotated[str | None, _in(_READING, "NAME", "Which of a file's rewards to use.")] = None
+    minimize: Annotated[bool, _in(_READING, None, "Read the numbers as costs.", "--minimize", "--minimise")] = False
+    axes: Annotated[str | None, _in(_READING, "ass|ssa|sas", "The order of P's action and state axes.")] = None
+    terminal: Annotated[str | None, _in(_READING, "restart|absorb", "What follows an episode of gym:NAME.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of `load`, apart from the file."""
+        options = {name: value for name, value in asdict(self).items() if name != "file"}
+        return options | {"parameters": assignments(self.parameters, "--set")}
+
+    def load(self) -> "ap.MDP":
+        return ap.load(self.file, **self.arguments())
+
+
+@dataclass
+class Output:
+    as_json: Json = False
+    output: Annotated[Path | None, _in(_OUTPUT, "FILE", "Write everything as .json or .csv.", "--output", "-o")] = None
+
+    def check(self, *inputs: str | Path) -> None:
+        """Refuse now what would fail, or destroy an input, only after the work."""
+        if self.output is not None:
+            result_suffix(self.output)
+            protect(self.output, *inputs)
+
+    def write(self, result: Any) -> None:
+        if self.output is not None:
+            result.save(self.output)
+
+    def deliver(self, result: Result) -> None:
+        with working():
+            self.write(result)
+        show(result, self.as_json)
+
+
+@dataclass
+class OutputAndPlot(Output):
+    plot: Annotated[Path | None, _in(_OUTPUT, "FILE", "Draw a figure as .png, .svg or .pdf.")] = None
+
+    def check(self, *inputs: str | Path) -> None:
+        super().check(*inputs)
+        if self.plot is not None:
+            from avgrl_plan.pictures.canvas import check_suffix
+
+            check_suffix(self.plot)
+            protect(self.plot, *inputs)
+
+    def write(self, result: Any) -> None:
+        super().write(result)
+        if self.plot is not None:
+            result.plot(self.plot)
+
+
+@dataclass
+class Running:
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same results.")] = 0
+    policy: Annotated[str | None, Option(metavar="NAME|FILE", help="What prediction methods evaluate.")] = None
+    behaviour: Annotated[
+        str | None, Option("--behaviour", "--behavior", metavar="NAME|FILE", help="What they follow.")
+    ] = None
+    force: Annotated[bool, Option("--force", help="Run even where a method's assumptions do not hold.")] = False
+    plugin: Plugins = None
+
+    def arguments(self) -> dict[str, Any]:
+        run_plugins(self.plugin)
+        return {name: value for name, value in asdict(self).items() if name != "plugin"}
+
+
+@dataclass
+class Settings:
+    alpha: Annotated[float | None, _in(_METHOD, "X", "Step size: constant, unless a schedule is given.")] = None
+    schedule: Annotated[str | None, _in(_METHOD, "NAME", "constant, exponential, time, visits or annealed.")] = None
+    decay: Annotated[float | None, _in(_METHOD, "X", "Multiply the step size by this at each step.")] = None
+    halving: Annotated[float | None, _in(_METHOD, "N", "Updates of an entry by which the step has halved.")] = None
+    eta: Annotated[float | None, _in(_METHOD, "X", "The gain's step size, as a multiple of alpha.")] = None
+    epsilon: Annotated[float | None, _in(_METHOD, "X", "The chance of a random action.")] = None
+    beta: Annotated[float | None, _in(_METHOD, "X", "The step size of centering.")] = None
+    kappa: Annotated[float | None, _in(_METHOD, "X", "The offset's or the actor's step, as a multiple.")] = None
+    lam: Annotated[float | None, _in(_METHOD, "X", "The decay of eligibility traces.", "--lambda")] = None
+    reference: Annotated[str | None, _in(_METHOD, "NAME", "For rvi-q: mean, max, STATE or STATE/ACTION.")] = None
+    setting: Annotated[list[str] | None, _in(_METHOD, "NAME=VALUE", "Any other setting.")] = None
+
+    def arguments(self, algorithm: str) -> dict[str, Any]:
+        from avgrl_plan.incremental.catalogue import find_rule
+
+        named = {name: value for name, value in asdict(self).items() if name != "setting"}
+        others = {name.replace("-", "_"): text for name, text in assignments(self.setting, "--setting").items()}
+        rule = find_rule(algorithm)
+        for name in sorted(others.keys() - {*rule.settings, *named}):
+            raise ap.ModelError(
+                f"{rule.name} has no setting {name!r}; its own are {', '.join(rule.settings) or 'none'}"
+            )
+        return named | {
+            name: number(text, name) if re.match(r"[-+.\d]", text) else text for name, text in others.items()
+        }
+
+
+def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
     found = {}
     for text in texts or ():
         name, equals, value = (part.strip() for part in text.partition("="))
@@ -119,11 +151,6 @@ def several_values(text: str) -> list[str] | None:
     return [part.strip() for part in text.split(",")] if "," in text and not re.search(r"[(\[]", text) else None
 
 
-def load(given: dict[str, Any]) -> "ap.MDP":
-    """The model that a command's arguments name."""
-    return ap.load(given["file"], assignments(given["set_"]), **{name: given[name] for name in LOADING})
-
-
 def number(text: str, option: str) -> Any:
     from avgrl_plan.formats.numerals import parse_number
 
@@ -131,15 +158,6 @@ def number(text: str, option: str) -> Any:
         return parse_number(text.replace("_", ""))
     except ap.ModelError as error:
         raise ap.ModelError(f"{option}: {error}") from None
-
-
-def method_settings(given: dict[str, Any]) -> dict[str, Any]:
-    run_plugins(given["plugin"])
-    others = {name.replace("-", "_"): text for name, text in assignments(given["setting"], "--setting").items()}
-    typed = {name: number(text, name) if re.match(r"[-+.\d]", text) else text for name, text in others.items()}
-    if clash := typed.keys() & (given.keys() | {"mdp", "model", "log"}):
-        raise ap.ModelError(f"give {min(clash)} by its own option, not by --setting")
-    return {name: given[name] for name in SETTINGS if given.get(name) is not None} | typed
 
 
 def run_plugins(paths: list[Path] | None) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 from avgrl_plan import ModelError, ModelWarning, progress
 from avgrl_plan.files import to_json
-from avgrl_plan.report import Result, printable, result_suffix
+from avgrl_plan.report import Result, printable
 
 QUIET_SECONDS = 0.5  # shorter work shows no progress
 
@@ -23,31 +23,15 @@ def say(message: object) -> None:
     print("\n".join(map(printable, str(message).splitlines())), file=sys.stderr)
 
 
-def check_targets(output: Path | None = None, plot: Path | None = None, model: str = "") -> None:
-    """Refuse now what would fail, or destroy the input, only after the work."""
-    if output is not None:
-        result_suffix(output)
-    if plot is not None:
-        from avgrl_plan.pictures.canvas import check_suffix
-
-        check_suffix(plot)
-    for path in filter(None, (output, plot)):
-        protect(model, path)
-
-
-def protect(source: str | Path, target: Path) -> None:
+def protect(target: Path, *inputs: str | Path) -> None:
     if not target.parent.is_dir():
         raise ModelError(f"{target}: cannot write: the folder {target.parent} does not exist")
-    if target.exists() and Path(source).is_file() and target.samefile(source):
-        raise ModelError(f"{target}: this is the input file, and would be overwritten")
+    if target.exists() and any(Path(source).is_file() and target.samefile(source) for source in inputs):
+        raise ModelError(f"{target}: this is an input file, and would be overwritten")
 
 
-def deliver(result: Result, as_json: bool, output: Path | None = None, plot: Path | None = None) -> None:
+def show(result: Result, as_json: bool) -> None:
     with working():
-        if output is not None:
-            result.save(output)
-        if plot is not None:
-            result.plot(plot)  # type: ignore[attr-defined]
         content = to_json(result.to_dict()) if as_json else result.report()
     if isinstance(content, str):
         sys.stdout.buffer.write(content.encode() + b"\n")

@@ -48,8 +48,8 @@ def test_names_are_text_as_typed(load):
 
 
 def test_json_anchors_and_merges(load):
-    as_json = json.dumps({"states": {"A": {"x": {"cost": 2.5, "to": {"A": 1}}}}}, indent="\t")
-    assert ap.solve(load(as_json, "model.json")).start_gain == 2.5
+    as_json = json.dumps({"states": {"A": {"\U0001f600": {"cost": 2.5, "to": {"A": 1}}}}}, indent="\t")
+    assert ap.solve(load(as_json, "model.json"))["A"] == {"state": "A", "gain": 2.5, "bias": 0, "action": "\U0001f600"}
     mdp = load("""
         states:
           A: {x: &go {reward: 1, to: B}}
@@ -96,6 +96,7 @@ def test_nearly_one_is_rescaled(load):
         ("  broken:\n", "\tbroken:\n", "indent with spaces"),
         ("name: Machine", "My model\nname: Machine", "start a title line with #"),
         ("name: Machine", "start: {working: 0.5}", ":1: start: "),
+        ("name: Machine", "name:\N{NO-BREAK SPACE}Machine", "line 1 has a no-break space"),
         ("name: Machine", "format: 2", "needs a newer avgrl-plan"),
         ("name: Machine", "name: !!python/object/apply:os.getcwd []", "is not allowed"),
         ("name: Machine", "policies: {p: {working: fly}}", ":1: policy 'p': state 'working' has no action 'fly'"),

@@ -176,6 +176,10 @@ def test_tables_as_spreadsheets_save_them(load, saved):
     assert gain(mdp := load(saved, "model.csv")) == pytest.approx(2.25) and mdp.states == ["on", "off"]
 
 
+def test_both_spellings_of_an_accent_are_one_name(load):
+    assert load(CSV.replace("off", "é").replace("é", "e\u0301", 2), "model.csv").states == ["on", "e\u0301"]
+
+
 def test_thousands(load, refusal):
     assert load(CSV.replace(",3", ',"3,000"'), "model.csv").reward[0] == 3000
     assert load(CSV.replace(",", ";").replace(".", ",").replace(";3", ";3.000"), "model.csv").reward[0] == 3000

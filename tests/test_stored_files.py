@@ -1,4 +1,4 @@
-"""Files that users stored in each format version keep opening. Add a folder for a new version; never edit an old one."""
+"""Files stored in each format version keep opening. Add a folder for a new version; never edit an old one."""
 
 from pathlib import Path
 

@@ -14,7 +14,7 @@ from itertools import count
 import numpy as np
 
 from .. import progress
-from ..arrays import INDEX, Floats, Indices, offsets
+from ..arrays import INDEX, Floats, Indices, offsets, segment_sum, spread
 from ..bellman.backup import gauss_seidel
 from ..bellman.certificate import Answer, Bounds, Goal, improve
 from ..bellman.chain_solver import ChainSolver, Path
@@ -35,6 +35,13 @@ def howard(problem: Problem, tolerance: float | None) -> Answer:
 
 def adaptive(problem: Problem, tolerance: float | None) -> Answer:
     return PolicyIteration(problem, tolerance, textbook=False).run()
+
+
+def _unevenness(rates: Floats, blocks: Indices) -> Floats:
+    """By block, their span; but less if a few rates make it up, as a maze's one reward does."""
+    size = np.diff(blocks)
+    deviation = abs(rates - spread(segment_sum(rates, blocks) / size, blocks))
+    return np.minimum(span(rates, blocks), 50 * segment_sum(deviation, blocks) / size)
 
 
 class History:
@@ -78,7 +85,7 @@ class PolicyIteration:
         self.values = Values(problem)
         self.solver = ChainSolver(problem.blocks, fill_budget=250 if textbook else 24)
         self.unichain = UnichainPolicy(problem, policy, self.solver, self.router)
-        self.history = History(span(problem.reward[policy] / problem.durations(policy), problem.blocks))
+        self.history = History(_unevenness(problem.reward[policy] / problem.durations(policy), problem.blocks))
         self.paths: Counter[str] = Counter()
 
     def run(self) -> Answer:

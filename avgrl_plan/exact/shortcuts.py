@@ -18,16 +18,14 @@ def myopic_policy(problem: Problem) -> Indices:
 
 
 def first_guess(problem: Problem, router: Router) -> Indices:
-    """The myopic policy; but if rewards seldom depend on the action, as in a maze, head for the best ones."""
-    policy, first_pair = myopic_policy(problem), problem.moves.first_pair
-    sample = np.arange(0, len(policy), len(policy) // 101 + 1)
-    choosing = sample[first_pair[sample + 1] - first_pair[sample] > 1]
-    if 2 * np.count_nonzero(problem.reward[first_pair[choosing] + 1] == problem.reward[first_pair[choosing]]) > len(
-        choosing
-    ):
-        best = problem.reward[policy]
+    """The myopic policy; but if rewards hardly depend on the action, as in a maze, head for the best ones."""
+    policy, first_pair, reward = myopic_policy(problem), problem.moves.first_pair, problem.reward
+    best, sample = reward[policy], np.arange(0, len(policy), len(policy) // 101 + 1)
+    slight = 0.01 * (best.max() - best[sample].min())
+    choosing = first_pair[sample[first_pair[sample + 1] - first_pair[sample] > 1]]
+    if 2 * np.count_nonzero(abs(reward[choosing + 1] - reward[choosing]) <= slight) > len(choosing):
         peak = best == spread(segment_max(best, problem.blocks), problem.blocks)
-        router.route(policy, np.flatnonzero(peak), (segment_min(problem.reward, first_pair) == best) & ~peak)
+        router.route(policy, np.flatnonzero(peak), (best - segment_min(reward, first_pair) <= slight) & ~peak)
     return policy
 
 

@@ -136,6 +136,10 @@ class Log(Result):
             examples = ", ".join(f"{quoted(action)} in {quoted(state)}" for state, action in self.uncovered[:4])
             missing = f"{count:,} state-action pair{'s are' if count > 1 else ' is'} never tried"
             notes.append(f"{missing}, and left out: {examples}{', ...' * (count > 4)}")
+        for names in (mdp.states, mdp.action_names):
+            first = {name.casefold(): name for name in names}
+            if twins := [name for name in names if first[name.casefold()] != name]:
+                notes.append(f"{quoted(twins[0])} and {quoted(first[twins[0].casefold()])} count as different names")
         if self.dead_ends:
             ends = listing(self.dead_ends)
             notes.append(f"{self.dropped:,} rows are left out, as they lead to states that are never left: {ends}")

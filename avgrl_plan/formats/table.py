@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -98,6 +99,12 @@ class Table:
             raise ModelError(
                 f"{self.place(int(np.argmax(codes == tidy.index(''))))}the {column} is empty; every row needs one"
             )
+        spelling: dict[str, str] = {}  # an accent may be a character of its own or part of its letter
+        for name in (*known, *tidy):
+            if not name.isascii():
+                spelling.setdefault(normalize("NFC", name), name)
+        if spelling:
+            tidy = [spelling.get(normalize("NFC", name), name) for name in tidy]
         names, renumbered = factorize(tidy, known)
         return names, renumbered[codes]
 

@@ -6,6 +6,7 @@ into 8, drop duplicate keys, and expand aliases without limit.
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from ..garbage import gc_paused
 from .source import FORMAT_VERSION
 
 QUOTE_HINT = "; inside {...} or [...] YAML splits at commas and brackets, so put the expression in quotes"
+_ESCAPES = re.compile(rb"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
 
 
 class Mapping(dict[str, Any]):
@@ -139,6 +141,8 @@ def read_yaml(path: str | Path) -> Any:
 
 def parse_yaml(data: bytes, path: str | Path) -> Any:
     complaints = Complaints(path)
+    if Path(path).suffix.lower() == ".json":  # JSON escapes an emoji as two halves, and YAML as a whole
+        data = _ESCAPES.sub(lambda m: rb"\U%08x" % ord(json.loads(b'"%s"' % m[1])) if m[1] else m[0], data)
     try:
         with gc_paused():
             tree = _build(yaml.CSafeLoader(data), complaints)
@@ -157,6 +161,10 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str], line: int) -> str:
     text = lines[line] if line < len(lines) else ""
     begun = error.context_mark.line if error.context_mark else line
     cause = f"{error.problem}" + f" ({error.context} from line {begun + 1})" * (begun != line)
+    if spaced := [i for i in (line, line - 1) if 0 <= i < len(lines) and "\N{NO-BREAK SPACE}" in lines[i]]:
+        return f"{cause}; line {spaced[0] + 1} has a no-break space where YAML needs an ordinary one"
+    if text.startswith("```"):
+        return f"{cause}; remove the ``` lines around the text"
     if re.match(r" *\t", text):
         return f"{cause}; indent with spaces, not tabs"
     if re.search(r"\{.*\w\[|: +\[.*\] *[^\s,}]", text):
