@@ -20,6 +20,12 @@ from .errors import ModelError
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d*\.?\d+(?:[eE][+-]?\d+|/\d+)?\Z))")
 
 
+def as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ModelError(f"a file's path is needed here, not a {type(path).__name__}")
+    return Path(os.path.expanduser(path))
+
+
 def read_bytes(path: str | Path, limit: int = limits.TEXT_BYTES) -> bytes:
     try:
         if (size := os.stat(path).st_size) > limit:

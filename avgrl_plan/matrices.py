@@ -61,7 +61,7 @@ def start_weights(start: Any, states: Names) -> Floats | None:
         start = {start: 1}
     if isinstance(start, Mapping):
         weights = np.zeros(len(states))
-        weights[[states.position(state) for state in start]] = numbers(list(start.values()), "start")
+        weights[[states.meant(state) for state in start]] = numbers(list(start.values()), "start")
         return weights
     if (weights := numbers(start, "start")).shape != (len(states),):
         raise ModelError(f"start needs one probability for each of the {len(states):,} states")

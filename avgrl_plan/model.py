@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array, Floats, Indices, Mask, frozen, owners
 from .draft import Draft, Objective
+from .errors import ModelError
 from .garbage import gc_paused
 from .graph.moves import Moves
 from .matrices import pair_draft, toolbox_draft
@@ -137,6 +139,12 @@ class MDP:
     def state_of(self, pairs: Any) -> Indices:
         return np.searchsorted(self.first_pair, np.asarray(pairs, np.int32), side="right") - 1
 
+    def choices(self, policy: Indices) -> dict[str, str]:
+        """A policy given as each state's index among its actions, by name."""
+        return dict(
+            zip(self.states, self.action_names.take(self.action_codes(self.first_pair[:-1] + policy)), strict=True)
+        )
+
     def action_codes(self, pairs: Indices | None = None) -> Indices:
         """The position in `action_names` of the given pairs' actions, or of every pair's."""
         if self.action_of_pair is not None:
@@ -179,3 +187,9 @@ class MDP:
 
     def __repr__(self) -> str:
         return f"<MDP{' ' + repr(self.name) if self.name else ''}: {self.size_in_words()}>"
+
+
+def require_model(mdp: object) -> None:
+    if not isinstance(mdp, MDP):
+        hint = f"; use load({str(mdp)!r})" if isinstance(mdp, str | PathLike) else ""
+        raise ModelError(f"an MDP is needed here, not a {type(mdp).__name__}{hint}")

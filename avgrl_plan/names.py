@@ -16,6 +16,13 @@ def _numerals(indices: Indices) -> list[str]:
     return list(map(str, indices.tolist()))
 
 
+def by_name_or_index(given: Any, position: int, count: int, kind: str) -> int:
+    """`position` is that of the name that `given` spells. An integer could also be an index, and must not be both."""
+    if isinstance(given, int | np.integer) and 0 <= given < count and given != position:
+        raise ModelError(f"{given} could be an index or the {kind} named '{given}'; give the name as a string")
+    return position
+
+
 class Names(Sequence[str]):
     """A sequence of distinct names, either listed or made on demand by `make(indices)`."""
 
@@ -38,6 +45,12 @@ class Names(Sequence[str]):
         if not isinstance(name, str) or name not in self.positions:
             raise ModelError(f"unknown {kind} {quoted(name)}{suggestion(name, self.positions)}")
         return self.positions[name]
+
+    def meant(self, name: Any) -> int:
+        """Like `position`, for what a user gives where the names may themselves be integers."""
+        if isinstance(name, int | np.integer) and self._make is not _numerals and str(name) in self.positions:
+            return by_name_or_index(name, self.positions[str(name)], self._count, "state")
+        return self.position(name)
 
     @cached_property
     def positions(self) -> dict[str, int]:

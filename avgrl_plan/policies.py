@@ -12,6 +12,7 @@ from .arrays import Floats, Indices, lengths, owners, segment_sum
 from .errors import ModelError, quoted, suggestion
 from .matrices import numbers
 from .model import MDP
+from .names import by_name_or_index
 
 
 def pair_weights(mdp: MDP, policy: Any) -> Floats:
@@ -26,8 +27,13 @@ def pair_weights(mdp: MDP, policy: Any) -> Floats:
                 f"unknown policy {quoted(policy)}{suggestion(policy, [*mdp.policies, 'uniform', 'optimal'])}"
             )
         return np.repeat(1 / counts, counts)
-    if isinstance(policy, list | tuple) and len(policy) == len(counts) and isinstance(policy[0], str):
-        policy = dict(enumerate(policy))
+    if isinstance(source := getattr(policy, "mdp", None), MDP) and getattr(policy, "policy", None) is not None:
+        found = np.atleast_2d(policy.policy)[0]  # of several runs, the first
+        policy = found if source is mdp else source.choices(found)  # another model may order things differently
+    elif callable(policy):
+        policy = {state: policy(state) for state in mdp.states}
+    elif isinstance(policy, list | tuple) and len(policy) == len(counts) and isinstance(policy[0], str):
+        policy = dict(zip(mdp.states, policy, strict=True))
     if isinstance(policy, Mapping):
         return from_choices(mdp, policy)
     table = numbers(policy, "the policy")
@@ -61,11 +67,11 @@ def from_choices(
     first, codes, known = mdp.first_pair.tolist(), mdp.action_codes().tolist(), mdp.action_names.positions
     for state, choice in choices.items():
         try:
-            index = mdp.states.position(state)
+            index = mdp.states.meant(state)
             for action, weight in choice.items() if isinstance(choice, Mapping) else [(choice, 1)]:
                 own = codes[first[index] : first[index + 1]]
-                if isinstance(action, str) and known.get(action) in own:
-                    action = own.index(known[action])
+                if known.get(str(action)) in own:
+                    action = by_name_or_index(action, own.index(known[str(action)]), len(own), "action")
                 if not (isinstance(action, int | np.integer) and 0 <= action < len(own)):
                     raise ModelError(
                         f"state {quoted(state)} has no action {quoted(action)}{suggestion(action, mdp.actions(index))}"
@@ -82,6 +88,6 @@ def _normalised(mdp: MDP, weights: Floats, place: Callable[[Any], str]) -> Float
         state, amount = mdp.states[bad[0]], total[bad[0]]
         cause = "a probability is negative" if np.isnan(amount) else f"probabilities sum to {amount:.10g}"
         cause = cause if amount else f"no action is given; it has {', '.join(mdp.actions(state)[:8])}"
-        others = f" (and {len(bad) - 1:,} more states)" * (len(bad) > 1)
+        others = f" (and {len(bad) - 1:,} more)" * (len(bad) > 1)
         raise ModelError(f"{place(state)}state {quoted(state)}: {cause}{others}")
     return weights / np.repeat(total, lengths(mdp.first_pair))

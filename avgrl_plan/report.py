@@ -27,8 +27,8 @@ GAP = "..."
 def number(value: Any, digits: int = 10) -> str:
     if not isinstance(value, float):
         text = fraction_text(value) if isinstance(value, Fraction) else str(value)
-        long = len(text) > 70 and re.fullmatch(r"-?\d+/\d+", text)
-        return f"{text[:12]}... ({len(text):,} characters)" if long else text
+        long = len(text) > 70 and re.fullmatch(r"(-?\d+)/(\d+)", text)
+        return f"{float(Decimal(long[1]) / Decimal(long[2])):.{digits}g} (long fraction)" if long else text
     return "-" if math.isnan(value) else f"{value + 0.0:.{digits}g}"
 
 

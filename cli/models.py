@@ -43,7 +43,7 @@ def solve(
     output: o.OutputAndPlot,
     method: Annotated[str, Option("--method", "-m", metavar="NAME", help="auto, vi, rvi, pi or lp.")] = "auto",
     tolerance: Annotated[float | None, Option(metavar="X", help="Bounds this close, instead of eight digits.")] = None,
-    exact: Annotated[bool, Option("--exact", help="Answer in fractions.")] = False,
+    exact: Annotated[bool, Option("--exact", metavar=" ", help="Answer in fractions.")] = False,
 ) -> None:
     """Find the optimal gain, with bounds, and a policy and its bias.
 

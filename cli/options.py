@@ -24,7 +24,7 @@ Plugins = Annotated[list[Path] | None, Option(metavar="FILE.py", help="Run this 
 
 
 def _in(panel: str, metavar: str | None, text: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
+    return Option(*names, metavar=metavar or " ", help=text, rich_help_panel=panel)
 
 
 _READING, _OUTPUT, _METHOD = "Reading the model", "Output", "Method settings"
@@ -95,7 +95,9 @@ class Running:
     behaviour: Annotated[
         str | None, Option("--behaviour", "--behavior", metavar="NAME|FILE", help="What they follow.")
     ] = None
-    force: Annotated[bool, Option("--force", help="Run even where a method's assumptions do not hold.")] = False
+    force: Annotated[
+        bool, Option("--force", metavar=" ", help="Run even where a method's assumptions do not hold.")
+    ] = False
     plugin: Plugins = None
 
     def arguments(self) -> dict[str, Any]:

@@ -136,3 +136,24 @@ def test_ways_to_give_a_policy(write):
 def test_bad_policies(policy, cause):
     with pytest.raises(ap.ModelError, match=cause):
         ap.evaluate(ap.load("machine"), policy)
+
+
+def test_a_result_serves_as_a_policy_by_name(load, tmp_path):
+    one, other = load(listed("s safe s 1 5; s risky s 1 1")), load(listed("s risky s 1 1; s safe s 1 5"))
+    (runs := ap.plan(one, steps=100)).save(tmp_path / "runs.json")
+    for policy in (ap.solve(one), runs, tmp_path / "runs.json", lambda state: "safe"):
+        assert ap.evaluate(other, policy).start_gain == 5
+
+
+def test_an_integer_that_is_both_a_name_and_an_index_is_refused(load):
+    mdp = load(listed("1 1 2 1 1; 1 2 2 1 3; 2 1 1 1 0"))
+    assert ap.evaluate(mdp, {"1": 2}).start_gain == 1.5 and ap.solve(mdp)[2]["state"] == "2"
+    for policy in ({"1": 1}, {1: "1"}):
+        with pytest.raises(ap.ModelError, match="could be an index"):
+            ap.evaluate(mdp, policy)
+
+
+@pytest.mark.parametrize("call", [ap.solve, ap.classify, ap.draw, ap.learn, ap.compare])
+def test_a_path_is_not_a_model(call):
+    with pytest.raises(ap.ModelError, match="use load"):
+        call("twoloop")

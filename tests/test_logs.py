@@ -83,3 +83,11 @@ def test_errors_in_large_files_name_the_line(write, rows, monkeypatch):
     monkeypatch.setattr(large_table, "LARGE_FILE", 0)
     with pytest.raises(ap.ModelError, match="log.csv:52: reward: 'lots'"):
         ap.read_log(write("\n".join([*rows[:50], "", "working,run,lots,working,1"]), "log.csv"))
+
+
+def test_probabilities_that_cannot_be_the_behaviours(write, rows, log, tmp_path):
+    assert len(log.gaps()) == 1
+    assert "disagrees" in ap.read_log(write("\n".join(rows).replace("0.3", "0.1"), "log.csv")).gaps()[0]
+    ap.save(log.model, tmp_path / "model.csv")
+    with pytest.raises(ap.ModelError, match="a model and not a log"):
+        ap.read_log(tmp_path / "model.csv")

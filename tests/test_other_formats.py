@@ -1,3 +1,4 @@
+import pickle
 import warnings
 from fractions import Fraction
 
@@ -69,6 +70,13 @@ def test_yaml_keeps_everything(tmp_path):
     back = round_trip(ap.load("machine"), tmp_path / "model.yaml")
     assert ap.evaluate(back, "mixed").start_gain == pytest.approx(27 / 17) and -6 in back.outcome_reward
     assert ap.solve(round_trip(ap.load("twoloop"), tmp_path / "t.yaml"), exact=True).start_gain == Fraction(2, 5)
+
+
+@pytest.mark.parametrize("suffix", WRITABLE)
+def test_models_and_results_can_be_pickled(tmp_path, suffix):
+    for mdp in (round_trip(ap.load("replacement"), tmp_path / f"model{suffix}"), ap.load("maintenance")):
+        copy = pickle.loads(pickle.dumps(ap.solve(mdp))).mdp
+        assert ap.solve(copy, exact=True).start_gain in (Fraction(87, 19), Fraction(140, 17))
 
 
 def test_losses_are_reported(tmp_path):

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from models import listed
 from scipy import stats
 
 import avgrl_plan as ap
@@ -23,6 +24,7 @@ actions:
     [
         ("lambda * x - half", [-0.5, 1.5, 3.5, 5.5]),
         ("(x - 2) // 2 + 10 * ((x - 2) % 3)", [9, 19, 0, 10]),
+        ("200 * 15% - 4 + 10 % * x + 7%4", [29, 29.1, 29.2, 29.3]),
         ("0 < x <= 2", [0, 1, 1, 0]),
         ("(x > 0) + (x > 1) - (x > 2)", [0, 1, 2, 1]),
         ("x in [1, lambda + 1] or not x", [1, 1, 0, 1]),
@@ -53,6 +55,7 @@ def test_expressions(load, expression, by_x):
         ("log(x)", "not a real number"),
         ("lamda", "did you mean 'lambda'"),
         ("x ^ 2", "write ** for a power"),
+        ("2x", "write * to multiply"),
         ("x = 1", "compare with =="),
         ("0,5", "write a decimal point"),
         ("9**9**9", "too large"),
@@ -183,6 +186,24 @@ def test_impossible_branches_may_leave_the_range(load):
 def test_measures_of_a_listed_model():
     found = ap.evaluate(ap.load("machine"), "optimal", ["state == broken", "action == 'run'", "reward"])
     assert list(found.measures.values()) == pytest.approx([1 / 9, 8 / 9, 19 / 9])
+
+
+def test_measures_of_the_reward_go_by_outcome(load):
+    found = ap.evaluate(load(listed("s bet s 0.5 10; s bet s 0.5 -4")), "uniform")
+    assert (found.measure("reward < 0"), found.measure("reward ** 2")) == (0.5, 58)
+    with pytest.raises(ap.ModelError, match="no action 'bets'; did you mean 'bet'"):
+        found.measure("action in [bets]")
+
+
+def test_likely_misunderstandings_are_refused(refusal):
+    assert "does not stand for a number" in refusal("{variables: {on: [yes, no]}, actions: {a: {cost: 40 * on}}}")
+    assert "bernoulli" in refusal(paying("u < 0.1", '{u: "uniform(0.0, 1.0)"}'))
+    assert "must come last" in refusal(GRID + "    - do: swap")
+
+
+def test_an_action_with_one_rate(load):
+    mdp = load("{variables: {x: 0..1}, actions: {flip: {rate: 1 + 2 * x, reward_rate: x, next: {x: 1 - x}}}}")
+    assert ap.solve(mdp).start_gain == pytest.approx(1 / 4)
 
 
 def test_sweep():

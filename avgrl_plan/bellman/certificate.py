@@ -110,8 +110,8 @@ def improve(values: Values, policy: Indices, goal: Goal, margin: Floats) -> Boun
     gain = values.offset + (least + segment_max(own, blocks)) / 2
     error = values.rounding(np.maximum(abs(least), abs(most)))
     slack = error + goal.padding(gain)
-    lower = np.nextafter(values.offset + (least - slack), -np.inf)
-    upper = np.nextafter(values.offset + (most + slack), np.inf)
+    lower, upper = values.offset + (least - slack), values.offset + (most + slack)
+    lower, upper = lower - np.spacing(abs(lower)) * (lower != 0), upper + np.spacing(abs(upper)) * (upper != 0)
     surely = np.maximum(np.maximum(lower, -upper), 0)  # the gain is at least this large
     return Bounds(
         gain, lower, upper, most - least + 2 * error, goal.aim(surely), goal.required(surely), switches, best, own

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..model import MDP
+from ..model import MDP, require_model
 from ..pictures.diagram import check_size, diagram
 from .driver import solve
 
@@ -15,6 +15,7 @@ def draw(mdp: MDP, path: str | Path | None = None) -> Any:
 
     Returns a matplotlib figure, saved to `path` if that is given; a .dot path gets Graphviz's text instead.
     """
+    require_model(mdp)
     check_size(mdp, path)
     solution = solve(mdp)
     return diagram(mdp, mdp.first_pair[:-1] + solution.policy, solution.start_gain, path)

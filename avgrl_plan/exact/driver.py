@@ -14,7 +14,7 @@ from ..bellman.problem import Problem
 from ..bellman.values import by_state
 from ..errors import ModelError, NotConverged, quoted, suggestion
 from ..graph.end_components import end_components
-from ..model import MDP
+from ..model import MDP, require_model
 from . import linear_program, policy_iteration, value_iteration
 from .instants import without_instants
 from .multichain import Certified, solve_by_components
@@ -44,6 +44,7 @@ def solve(mdp: MDP, method: str = "auto", tolerance: float | None = None, exact:
     eight good digits and no state's action can be improved. `exact` gives fractions.
     Raises `NotConverged` rather than return an answer that it cannot certify.
     """
+    require_model(mdp)
     if (name := str(method).lower()) not in METHODS:
         raise ModelError(f"unknown method {quoted(method)}{suggestion(method, METHODS)}")
     if tolerance is not None and not (isinstance(tolerance, int | float | np.number) and 0 < tolerance < np.inf):

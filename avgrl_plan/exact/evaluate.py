@@ -14,20 +14,20 @@ from ..bellman.evaluation import ChainEvaluation
 from ..bellman.problem import Problem
 from ..errors import NotApplicable, quoted
 from ..formats.policy_file import load_policy
-from ..model import MDP
+from ..model import MDP, require_model
 from ..policies import pair_weights
 from ..report import Report, listed, number
 from .driver import solve
-from .solution import Solution
 from .state_table import ByState
 
 
 def evaluate(mdp: MDP, policy: Any, measures: Sequence[str] = ()) -> Evaluation:
     """The gain, bias and long-run frequencies of a policy, and the long-run mean of each expression in `measures`.
 
-    `policy` is a name in the model, "uniform", "optimal", a policy file, a `Solution`, a mapping from states to
-    actions or to their probabilities, an action for each state, or a probability for each pair.
+    `policy` is a name in the model, "uniform", "optimal", a policy file, a result of `solve` or `learn`, a mapping
+    or function from states to actions or to their probabilities, an action for each state, or probabilities by pair.
     """
+    require_model(mdp)
     return Evaluation(mdp, resolve_policy(mdp, policy), policy if isinstance(policy, str) else "", measures)
 
 
@@ -40,7 +40,7 @@ def resolve_policy(mdp: MDP, policy: Any) -> Floats:
             policy = Path(policy)
     if isinstance(policy, Path):
         return load_policy(mdp, policy)
-    return pair_weights(mdp, policy.policy if isinstance(policy, Solution) else policy)
+    return pair_weights(mdp, policy)
 
 
 class Evaluation(ByState):
@@ -83,10 +83,9 @@ class Evaluation(ByState):
 
     def measure(self, expression: str) -> float:
         """The long-run mean over time of an expression, such as `queue == size`."""
-        from ..formats.rules.language import values_by_pair
+        from ..formats.rules.measure import long_run_mean
 
-        pairs = np.flatnonzero(self.pair_frequency)
-        return float((self.pair_frequency[pairs] * values_by_pair(self.mdp, expression, pairs)).sum())
+        return long_run_mean(self.mdp, expression, self.pair_frequency)
 
     def to_dict(self) -> dict[str, Any]:
         summary = {"format": 1, "objective": self.mdp.objective, "gain": self.start_gain, "measures": self.measures}

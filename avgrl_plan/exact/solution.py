@@ -74,7 +74,7 @@ class Solution(ByState):
 
     def action(self, state: str | int) -> str:
         """The name of the policy's action in a state."""
-        return self._actions(np.array([self.mdp.states.position(state)]))[0]
+        return self._actions(np.array([self.mdp.states.meant(state)]))[0]
 
     def plot(self, path: Any = None) -> Any:
         """A matplotlib figure of the policy and the bias, also saved to `path` if given."""

@@ -28,7 +28,7 @@ class ByState(Result):
 
     def __getitem__(self, state: str | int) -> dict[str, Any]:
         """One state's results, by name or index."""
-        return records(self._columns(np.array([self.mdp.states.position(state)])))[0]
+        return records(self._columns(np.array([self.mdp.states.meant(state)])))[0]
 
     def columns(self) -> dict[str, list[Any]]:
         return self._columns(np.arange(len(self.gain)))

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Floats, Indices, grouped, offsets, owners, segment_sum
 from ..draft import Draft
 from ..errors import ModelError, ModelWarning, quoted
+from ..files import as_path
 from ..formats.csv_model import payment_column
 from ..formats.large_table import read_large_table
 from ..model import MDP
@@ -24,7 +25,7 @@ UNCOVERED_LISTED = 100_000
 
 def read_log(path: str | Path) -> Log:
     """Read a CSV of state, action, reward (or cost) and next_state; `probability` and `duration` are optional."""
-    return Log(Path(path))
+    return Log(as_path(path))
 
 
 def _distinct(keys: Indices, size: int) -> tuple[Indices, Indices]:
@@ -57,6 +58,7 @@ class Log(Result):
             raise ModelError(f"{table.place(int(np.argmin(fine)))}a behaviour probability is above 0 and at most 1")
         if (time := numbers.get("duration")) is not None and time.min() < 0:
             raise ModelError(f"{table.place(int(np.argmin(time)))}a duration cannot be negative")
+        self._doubts: list[str] = []
         kept, alive = self._without_dead_ends(path, states, state, successor)
         renumber = np.cumsum(alive) - 1
         self.path, self.dead_ends = path, [states[s] for s in np.flatnonzero(~alive)]
@@ -85,6 +87,26 @@ class Log(Result):
             details={"name": path.stem, "description": f"Fitted to {self.rows:,} logged transitions."},
         )
         self.model = MDP.from_draft(draft)
+        self._check_probabilities(one_row_each=bool((times == 1).all()))
+
+    def _check_probabilities(self, one_row_each: bool) -> None:
+        """Weighted by one over its probability, each pair should make up about all the visits to its state."""
+        if self.probability is None:
+            return
+        if one_row_each and self.rows > len(self.visits) and np.allclose(np.bincount(self.pair, self.probability), 1):
+            raise ModelError(f"{self.path}: each pair's probabilities sum to 1, so this is a model and not a log")
+        state = owners(self.model.first_pair)
+        visits, weighted = (
+            segment_sum(self.visits, self.model.first_pair)[state],
+            np.bincount(self.pair, 1 / self.probability),
+        )
+        noise = np.sqrt(np.maximum(np.bincount(self.pair, self.probability**-2.0), visits * weighted / self.visits))
+        if len(off := np.flatnonzero(abs(weighted - visits) > 7 * noise)):
+            name, action = self.model.states[state[off[0]]], self.model.action_names[self.model.action_codes(off)[0]]
+            self._doubts.append(
+                f"the probability column disagrees with the log itself, in which {quoted(action)} is taken "
+                f"{self.behaviour[off[0]]:.1%} of the time in {quoted(name)}; without the column the log's frequencies are used"
+            )
 
     @staticmethod
     def _without_dead_ends(path: Path, names: list[str], state: Indices, successor: Indices) -> tuple[Any, Any]:
@@ -103,7 +125,7 @@ class Log(Result):
             if allowed < 0 or not (waiting or left.any()):
                 raise ModelError(
                     f"{path}: too many rows lead to states that the log never leaves, such as {quoted(example)}; "
-                    "add rows that say what follows them, such as a restart"
+                    "add rows that say what follows them, such as a restart, or spell the state the same in both columns"
                 )
         return kept, left > 0
 
@@ -131,7 +153,7 @@ class Log(Result):
 
     def gaps(self) -> list[str]:
         """What the log does not show, in words."""
-        mdp, notes = self.model, []
+        mdp, notes = self.model, list(self._doubts)
         if count := mdp.moves.states * len(mdp.action_names) - mdp.moves.pairs:
             examples = ", ".join(f"{quoted(action)} in {quoted(state)}" for state, action in self.uncovered[:4])
             missing = f"{count:,} state-action pair{'s are' if count > 1 else ' is'} never tried"

@@ -124,8 +124,6 @@ def finished(runs: Runs, force: bool) -> Runs:
 def model_trial(
     yardstick: Yardstick, mode: str, algorithm: str | Rule, steps: int, settings: Mapping[str, Any], force: bool
 ) -> Trial:
-    if not isinstance(yardstick.mdp, MDP):
-        raise ModelError("the model must be an MDP, as from load()")
     rule = rule_for(mode, algorithm)
     setup = Setup(yardstick.mdp, rule, mode, *split_policies(rule, settings, yardstick.weights))
     stranded = yardstick.stranded_reference(setup)

@@ -138,8 +138,9 @@ class Runs(Result):
     def to_dict(self) -> dict[str, Any]:
         about = {name: getattr(self, name) for name in ("algorithm", "mode", "steps", "seed", "settings", "notes")}
         runs = records(self.columns())
-        for run, policy in zip(runs, () if self.policy is None or self.mode != "replay" else self.policy, strict=False):
-            run["policy"] = dict(zip(self.mdp.states, self._action_names(policy), strict=True))
+        for run, policy in zip(runs, () if self.policy is None else self.policy, strict=False):
+            if run["run"] == 0 or self.mdp.moves.states * len(runs) <= 1_000_000:
+                run["policy"] = None if run["diverged"] else self.mdp.choices(policy)
         return {
             "format": 1,
             **about,
@@ -147,9 +148,6 @@ class Runs(Result):
             "exact_gain": listed([self.exact_gain])[0],
             "runs": runs,
         }
-
-    def _action_names(self, policy: Indices) -> list[str]:
-        return self.mdp.action_names.take(self.mdp.action_codes(self.mdp.first_pair[:-1] + policy))
 
     def report(self) -> Report:
         runs, fine = len(self.gain), ~self.diverged
@@ -170,7 +168,7 @@ class Runs(Result):
                 facts.append((name.replace("_", " ").replace("reward", self.mdp.objective), with_error(values)))
         tables = []
         if self.mode == "replay" and self.policy is not None and fine[0]:
-            actions, states = self._action_names(self.policy[0]), self.mdp.states
+            actions, states = list(self.mdp.choices(self.policy[0]).values()), self.mdp.states
             tables.append(
                 Table(
                     ["state", "greedy action"],

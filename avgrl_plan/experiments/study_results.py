@@ -93,7 +93,7 @@ class Study(Result):
                     str(failed),
                 ]
             )
-        runs = f"{len(self.cells):,} cells of {self.manifest['runs']} runs, seed {self.manifest['seed']}"
+        runs = f"{self.manifest['runs']} in each of {len(self.cells):,} cell{'s' * (len(self.cells) > 1)}, seed {self.manifest['seed']}"
         table = Table(["method", "best settings", self._lead.replace("_", " "), "cells", "diverged"], rows, 2)
         return Report(self.name, [("runs", runs), ("results", str(self.folder))], [table])
 

@@ -122,6 +122,8 @@ class Spec:
         if any(cell.label == label for cell in self.cells):
             raise ModelError(f"two methods are both called {quoted(label)}; give one a 'label'")
         mode = _one_of(own.pop("mode", top.get("mode", "learn")), ("learn", "plan"), "mode")
+        if mode == "plan" and self.metrics[0] in ("mean_reward", "late_reward", "regret"):
+            raise ModelError(f"a planner earns nothing, so {self.metrics[0]} cannot be the first metric")
         steps = whole_number("steps", parse_number(own.pop("steps", top.get("steps", "100000"))), 1, 1e15)
         force = _truth(own.pop("force", top.get("force", "false")))
         shared, private = (

@@ -16,7 +16,7 @@ from ..incremental.meter import Truth
 from ..incremental.rules.references import reference_pairs
 from ..incremental.sampling import LEARN, World, model_world
 from ..incremental.setup import Setup
-from ..model import MDP
+from ..model import MDP, require_model
 from ..policies import pair_weights
 
 
@@ -24,6 +24,7 @@ class Yardstick:
     """One model's exact answers, each worked out once however many runs ask."""
 
     def __init__(self, mdp: MDP) -> None:
+        require_model(mdp)
         self.mdp = mdp
         self._answers: dict[bytes, tuple[Evaluation, Truth]] = {}
         self._gains: dict[bytes, float] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ def read(source: Source) -> MDP:
     table = read_large_table(
         source.path, ["state", "action", "next_state", "probability"], ["reward", "cost", "duration", "start"]
     )
-    return source.build(lambda exact: _draft(source, table, exact))
+    return source.build(partial(_draft, source, table))
 
 
 def payment_column(table: Table) -> Any:
@@ -62,7 +63,7 @@ def _draft(source: Source, table: Table, exact: bool) -> Draft:
         objective=objective,
         start=start,
         outcome_reward=table.numbers(objective, exact, blank="0")[order],
-        outcome_duration=table.numbers("duration", exact, blank="1")[order] if "duration" in table else None,
+        outcome_duration=table.numbers("duration", exact)[order] if "duration" in table else None,
         place=lambda pair: table.place(leading[pair]),
         details={"name": source.path.stem},
     )

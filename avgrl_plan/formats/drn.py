@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ _STATE = re.compile(r"\s*state\s+(\S+)\s*(?:!\S+\s*)?(?:\[([^\]]*)\])?(.*)", re.
 
 def read(source: Source) -> MDP:
     text = read_text(source.path)
-    return source.build(lambda exact: drn_draft(source, text, exact))
+    return source.build(partial(drn_draft, source, text))
 
 
 def drn_draft(source: Source, text: str, exact: bool) -> Draft:

@@ -44,6 +44,14 @@ def _json_or_none(path: Path) -> Any:
 
 
 def _solved_choices(document: Any) -> dict[str, Any] | None:
+    """The policy in the output of `solve`, or the first run's in that of a learner."""
+    if (
+        isinstance(document, dict)
+        and "algorithm" in document
+        and isinstance(runs := document.get("runs"), list)
+        and runs
+    ):
+        return runs[0].get("policy") if isinstance(runs[0], dict) and isinstance(runs[0].get("policy"), dict) else None
     if not (isinstance(document, dict) and "gain" in document and isinstance(states := document.get("states"), dict)):
         return None
     solved = all(isinstance(row, dict) and "action" in row for row in states.values())

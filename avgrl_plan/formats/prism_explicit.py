@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +85,7 @@ def read(source: Source) -> MDP:
     structures = _reward_files(source.path)
     chosen = source.choose_reward(list(structures))
     rewards = [] if chosen is None else list(structures.values())[chosen]
-    return source.build(lambda exact: _draft(source, listing, rewards, exact))
+    return source.build(partial(_draft, source, listing, rewards))
 
 
 def _kind(source: Source, listing: _Listing) -> tuple[str, int | None]:

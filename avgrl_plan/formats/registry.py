@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import ModelError, ModelWarning, quoted, suggestion
+from ..files import as_path
 from ..garbage import gc_paused
-from ..model import MDP
+from ..model import MDP, require_model
 from .source import Source
 
 
@@ -70,7 +71,7 @@ def bundled(folder: str = "") -> dict[str, Path]:
 
 def locate(path: str | Path, folder: str = "") -> Path:
     """A file, or else the bundled one of that name."""
-    path = Path(path).expanduser()
+    path = as_path(path)
     try:
         if path.exists() and not path.is_dir():
             return path
@@ -118,7 +119,8 @@ def load(
 
 def save(mdp: MDP, path: str | Path) -> None:
     """Write a model in the format that the suffix names. Whatever it cannot hold is reported as a `ModelWarning`."""
-    entry = _format_of(path := Path(path).expanduser())
+    require_model(mdp)
+    entry = _format_of(path := as_path(path))
     if entry.writer is None:
         raise ModelError(f"{path}: {path.suffix} files can be read but not written; Storm and PRISM read .drn and .tra")
     if "durations" in entry.loses and mdp.duration is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..draft import Draft
@@ -16,7 +17,7 @@ from .source import Source
 
 def read(source: Source) -> MDP:
     read_bytes(source.path)  # for its message about a missing or unreadable file
-    return source.build(lambda exact: _draft(source, exact))
+    return source.build(partial(_draft, source))
 
 
 def _draft(source: Source, exact: bool) -> Draft:

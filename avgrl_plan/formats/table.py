@@ -169,7 +169,7 @@ class _RegularTable(Table):
     """A table with full rows of plain numbers, read by numpy. Raises ValueError for any other."""
 
     def __init__(self, path: Path, layout: Layout, body: str) -> None:
-        self._source, self._positions = (path, layout, body), {name: Positions() for name in NAME_COLUMNS}
+        self._source, positions = (path, layout, body), {name: Positions() for name in NAME_COLUMNS}
         if not (mark := decimal_mark(body[:SLICE], layout.separator)) or f'{layout.separator} "' in body:
             raise ValueError
         numeric = [i for name, i in layout.columns.items() if name not in NAME_COLUMNS]
@@ -190,18 +190,17 @@ class _RegularTable(Table):
                 raise ValueError
             for name, i in layout.columns.items():
                 cells = rows[f"f{i}"]
-                parts[name].append(cells.copy() if i in numeric else self._positions[name].of(cells.tolist()))
+                parts[name].append(cells.copy() if i in numeric else positions[name].of(cells.tolist()))
+        self._names = {name: list(found) for name, found in positions.items()}
         self._columns = {name: np.concatenate(pieces) for name, pieces in parts.items()}
-        if not all(map(str.strip, self._positions["state"])) or not all(
-            np.isfinite(c).all() for c in self._columns.values()
-        ):
+        if not all(map(str.strip, positions["state"])) or not all(np.isfinite(c).all() for c in self._columns.values()):
             raise ValueError
         lines = np.arange(len(self._columns["state"])) + layout.header_line + 1
         super().__init__(path, layout.separator, dict.fromkeys(layout.columns, ()), lines)
 
     def distinct(self, column: str) -> tuple[list[str], Indices]:
         if column in NAME_COLUMNS:
-            return list(self._positions[column]), self._columns[column]
+            return self._names[column], self._columns[column]
         return self._as_text.distinct(column)
 
     def _plain_numbers(self, column: str) -> Array:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .. import limits
 from ..arrays import Floats
+from ..draft import Draft
 from ..errors import ModelError, quoted
 from ..files import read_bytes
 from ..model import MDP
@@ -23,17 +25,9 @@ def read(source: Source) -> MDP:
     data = read_bytes(source.path, limits.YAML_BYTES)
     document = _document(source, data)
 
-    def draft(exact: bool) -> Any:
-        tree = _document(source, data) if exact else unread.pop()  # the tree is many times the size of the text
-        if "variables" not in tree:
-            return listed.listed_draft(source, tree, exact)
-        from .rules.expansion import rule_draft
-
-        return rule_draft(source, tree, exact)
-
     unread, listed_policies, line = [document], document.get("policies"), document.line_of("policies")
-    del document
-    mdp = source.build(draft)
+    del document  # the tree is many times the size of the text, so only the text is kept
+    mdp = source.build(partial(_draft, source, data, unread))
     complaints, policies = Complaints(source.path), {}
     with complaints.at(line):
         for name, entry, line in mapping(listed_policies, "'policies'").entries() if listed_policies else ():
@@ -41,6 +35,15 @@ def read(source: Source) -> MDP:
                 policies[name] = read_policy(mdp, entry, source.path, name)
     complaints.check()
     return replace(mdp, policies=policies)
+
+
+def _draft(source: Source, data: bytes, unread: list[Mapping], exact: bool) -> Draft:
+    document = unread.pop() if unread else _document(source, data)
+    if "variables" not in document:
+        return listed.listed_draft(source, document, exact)
+    from .rules.expansion import rule_draft
+
+    return rule_draft(source, document, exact)
 
 
 def read_policy(mdp: MDP, entry: Any, path: Path, name: str) -> Floats:

@@ -109,7 +109,7 @@ class Agent:
         return self.tables
 
     def _state(self, state: Any) -> int:
-        return self._spaces.index(state) if self._spaces else self._setup.mdp.states.position(state)
+        return self._spaces.index(state) if self._spaces else self._setup.mdp.states.meant(state)
 
     def _pair(self, state: int, action: Any) -> int:
         if self._spaces:

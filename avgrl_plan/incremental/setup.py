@@ -94,7 +94,8 @@ class Setup:
         """An assumption of the rule that is broken, as far as that shows without solving the model."""
         rule, mdp = self.rule, self.mdp
         if mdp.duration is not None and not rule.uses_durations:
-            return f"{rule.name} ignores durations, and this model has them; use smdp-differential-q or gosavi"
+            advice = "use evaluate" if rule.kind == "prediction" else "use smdp-differential-q"
+            return f"{rule.name} ignores durations, and this model has them; {advice}"
         if len(uncovered := np.flatnonzero((self.target > 0) & (self.behaviour == 0))):
             state, action = mdp.states[mdp.state_of(uncovered)[0]], mdp.action_names[mdp.action_codes(uncovered)[0]]
             return f"the behaviour does not cover the target: it never takes {quoted(action)} in state {quoted(state)}"

@@ -45,7 +45,9 @@ def _bipartite(mdp: MDP, optimal: set[int]) -> Any:
     """States are the nodes ("s", i) and pairs the nodes ("a", i)."""
     graph, moves, components = networkx.DiGraph(), mdp.moves.merged(), end_components(mdp.moves)
     for state, name in enumerate(mdp.states):
-        graph.add_node(("s", state), lines=[name], component=int(components.label[state]))
+        graph.add_node(
+            ("s", state), lines=name.split(",") if mdp.variables else [name], component=int(components.label[state])
+        )
     names = mdp.action_names.take(mdp.action_codes())
     for pair, state in enumerate(owners(mdp.first_pair).tolist()):
         facts = [f"{mdp.objective} {number(float(mdp.reward[pair]), 5)}"] * bool(mdp.reward[pair])
@@ -102,13 +104,30 @@ def _layout(graph: Any) -> dict[Any, Any]:
     placed = networkx.kamada_kawai_layout(links, pos=dict(zip(nodes, start, strict=True)), weight="length")
     points = np.array([placed[node] for node in nodes])
     points = points @ np.linalg.svd(points, full_matrices=False)[2].T
-    gaps = np.linalg.norm(points[:, None] - points, axis=2)[np.triu_indices(len(nodes), 1)]
     typical = np.median([np.linalg.norm(placed[a] - placed[b]) for a, b in links.edges])
-    widest = min(max(len(line) for _, lines in graph.nodes(data="lines") for line in lines), 24)
-    points *= np.clip((0.6 + widest / 25) / gaps.min(), (0.7 + widest / 20) / typical, 2.2 / typical) * np.where(
-        points[0] * (1, -1) > 0, -1, 1
-    )
-    return dict(zip(nodes, points, strict=True))
+    points *= (1.1 + len(nodes) / 50) / typical * np.where(points[0] * (1, -1) > 0, -1, 1)
+    return dict(zip(nodes, _apart(points, _radii(graph)), strict=True))
+
+
+def _radii(graph: Any) -> Any:
+    """Roughly the room that each node's label needs, in inches."""
+    sizes = [
+        (min(max(map(len, lines)), 24) * (0.1 if kind == "s" else 0.065), 0.17 * len(lines))
+        for (kind, _), lines in graph.nodes(data="lines")
+    ]
+    return np.hypot(*np.transpose(sizes)) / 2 + 0.2
+
+
+def _apart(points: Any, radii: Any) -> Any:
+    """Push overlapping nodes away from each other."""
+    for _ in range(200):
+        offset = points[:, None] - points
+        distance = np.linalg.norm(offset, axis=2) + 1e-9
+        overlap = (radii[:, None] + radii - distance).clip(0) * (1 - np.eye(len(points)))
+        if overlap.max() < 0.01:
+            break
+        points = points + 0.4 * (offset * (overlap / distance)[..., None]).sum(axis=1)
+    return points
 
 
 def _figure(graph: Any, title: str, path: str | Path | None) -> Any:
@@ -119,7 +138,10 @@ def _figure(graph: Any, title: str, path: str | Path | None) -> Any:
 
     at = _layout(graph)
     points = np.array(list(at.values()))
-    middle, extent = (points.max(axis=0) + points.min(axis=0)) / 2, np.maximum(np.ptp(points, axis=0) + 1.5, (5, 1.8))
+    middle, extent = (
+        (points.max(axis=0) + points.min(axis=0)) / 2,
+        np.maximum(np.ptp(points, axis=0) + 2 * _radii(graph).max() + 0.5, (5, 1.8)),
+    )
     with picture(extent[0], extent[1] + 0.7, path) as figure:
         panel: Any = figure.subplots()
         panel.set(
@@ -134,7 +156,7 @@ def _figure(graph: Any, title: str, path: str | Path | None) -> Any:
             state, ink = node[0] == "s", BEST if data.get("best") else OTHER
             shape = (
                 "circle,pad=0.4"
-                if state and len(data["lines"][0]) < 4
+                if state and len("".join(data["lines"])) < 4
                 else "round,pad=0.5"
                 if state
                 else "square,pad=0.25"

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Indices, Mask, grouped, owners, segment_argmax
 from ..graph.digraph import closed_components, distances, state_graph
 from ..graph.end_components import end_components
-from ..model import MDP
+from ..model import MDP, require_model
 from ..report import Report, Result, listing
 from .recurrent import find_proper_trap
 from .traps import Traps
@@ -26,6 +26,7 @@ QUICK_SIZE = 20_000  # transitions up to which a one-line summary runs the searc
 
 
 def classify(mdp: MDP) -> Classification:
+    require_model(mdp)
     return Classification(mdp)
 
 

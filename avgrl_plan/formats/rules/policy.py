@@ -26,6 +26,8 @@ def rule_policy(mdp: MDP, rules: Sequence) -> Floats:
     keys = owners(mdp.first_pair).astype(np.int64) * len(mdp.action_names) + mdp.action_codes()
     waiting = np.arange(mdp.moves.states)
     for node in rules:
+        if node is not rules[-1] and isinstance(node, Mapping) and "when" not in map(str.lower, node):
+            raise Misplaced("a rule with no 'when' matches everywhere, so it must come last", node.line)
         rule, states = keywords(node, {"when", "do"}, "a rule"), waiting
         if "when" in rule:
             states = waiting[

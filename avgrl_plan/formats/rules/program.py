@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,13 @@ class Action:
             if self.arguments.domains
             else [self.name] * len(cells)
         )
+
+
+def _entries(entry: Mapping, key: str) -> Iterable[tuple[str, Any, int]]:
+    try:
+        return mapping(entry[key], f"'{key}'").entries() if key in entry else ()
+    except ModelError as error:
+        raise Misplaced(str(error), entry.line_of(key)) from None
 
 
 class Program:
@@ -119,12 +127,13 @@ class Program:
         return parse(entry[key], entry.line_of(key)).require(known) if key is not None and key in entry else None
 
     def _lets(self, entry: Mapping) -> Lets:
-        entries = mapping(entry["let"], "'let'").entries() if "let" in entry else ()
-        return [(identifier(name, line), parse(node, line, may_draw=True)) for name, node, line in entries]
+        return [
+            (identifier(name, line), parse(node, line, may_draw=True)) for name, node, line in _entries(entry, "let")
+        ]
 
     def _action(self, name: str, node: Any, line: int) -> Action:
         node = Mapping.of({}, line) if node == "" else node  # an action that does nothing
-        entry = keywords(node, ACTION_KEYS | _STEP_KEYS | {"for"}, "an action")
+        entry = keywords(node, ACTION_KEYS | _STEP_KEYS | {"for", "rate"}, "an action")
         variables = [*self.grid.domains, *(name for name, _ in self.early)]
         arguments = Grid(
             self._domains(entry["for"], "'for'", variables) if "for" in entry else {}, limits.ARGUMENTS, "actions"
@@ -137,13 +146,20 @@ class Program:
         if listed and step.next:
             raise Misplaced("give 'next' in the outcomes or in the action, not both", entry.line_of("next"))
         outcomes = [self._step(outcome, [], set(known), set(random)) for outcome in listed]
+        if "rate" in entry and ("outcomes" in entry or "duration" in entry):
+            raise Misplaced(
+                "an action's own 'rate' goes with 'next', not with 'outcomes' or 'duration'", entry.line_of("rate")
+            )
         if "outcomes" not in entry:
-            outcomes = [Step(None, [], step.next, None, None, None)]
+            outcomes, by_rate = [Step(None, [], step.next, None, None, step.weight)], "rate" in entry
         return Action(name, line, arguments, step, self._expression(entry, rate_key, known), outcomes, by_rate)
 
     def _step(self, entry: Mapping, inherited: Lets, known: set[str], random: set[str]) -> Step:
         """Adds the names that the step defines to `known`, and those that depend on a draw to `random`."""
-        when, lets = self._expression(entry, "when", known), inherited + self._lets(entry)
+        lets = inherited + self._lets(entry)
+        when = self._expression(entry, "when", known | {name for name, _ in lets})
+        if when is not None and (early := when.names - known):
+            raise when.error(f"'when' is read before 'let', so {quoted(min(early))} is not known yet")
         weight = self._expression(entry, "rate" if "rate" in entry else "p", known | {name for name, _ in lets})
         for name, expression in lets:
             expression.require(known)
@@ -153,7 +169,7 @@ class Program:
         if weight is not None and "rate" in entry and weight.names & random:
             raise weight.error("a rate may not depend on a draw")
         assigned = {}
-        for name, node, line in mapping(entry["next"], "'next'").entries() if "next" in entry else ():
+        for name, node, line in _entries(entry, "next"):
             if (variable := identifier(name, line)) not in self.grid.domains:
                 raise Misplaced(f"next: unknown variable {quoted(name)}{suggestion(name, self.grid.domains)}", line)
             assigned[variable] = parse(node, line).require(known)

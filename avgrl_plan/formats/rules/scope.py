@@ -41,7 +41,7 @@ class Symbols:
     def positions(self, codes: Any) -> Array:
         if np.any((found := np.array(self._positions)[codes]) < 0):
             name = self.names(np.ravel(codes)[np.argmin(found)])
-            raise ModelError(f"{quoted(name)} has no one place in a list, so it has no number; compare it with ==")
+            raise ModelError(f"{quoted(name)} does not stand for a number; compare it with == to another name")
         return found
 
 

@@ -73,6 +73,8 @@ _OPERATORS = (
 )
 _SIGNS: dict[int, Any] = {ord("≤"): "<=", ord("≥"): ">=", ord("≠"): "!=", ord("×"): "*", ord("\n"): " ", **MINUS_SIGNS}
 _WORD = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[^\W\d]\w*""")
+# In `15% - 4` and `15 % * x` the sign means per cent; in `15 % -4` and `15%x`, a remainder.
+_PERCENT = re.compile(r"(?<![\w.])([\d.]+)(?:%(?= *[-+])| ?%(?= *(?:$|[*/<>=!,)\]]|(?:if|else|and|or|in)\b)))")
 _ESCAPE = "_reserved_"  # lets `lambda` or `yield` through Python's parser as an ordinary name
 
 
@@ -120,9 +122,9 @@ def parse(node: Any, line: int | None = None, may_draw: bool = False) -> Express
     blank = Expression(text, line, None, frozenset())
     if len(text) > limits.EXPRESSION_LENGTH * (1 if isinstance(node, str) and text[:1] != "[" else 250):
         raise blank.error(f"an expression may have at most {limits.EXPRESSION_LENGTH:,} characters")
-    if re.fullmatch(r"[-+−]?[\d.]+ ?%|\d+", text):
+    if text.isdecimal():  # Python would refuse a leading zero
         return Expression(text, line, ast.Constant(parse_number(text, exact=True)), frozenset())
-    source = _WORD.sub(_respell, text.translate(_SIGNS))
+    source = _WORD.sub(_respell, _PERCENT.sub(r"(\1 / 100)", text.translate(_SIGNS)))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -148,11 +150,21 @@ def _respell(match: re.Match[str]) -> str:
     return _ESCAPE + word if keyword.iskeyword(word) else word
 
 
+_SLIPS = {
+    r"&&|\|\||!(?!=)": "write 'and', 'or' and 'not' in words",
+    r"\.\.": "a range such as 0..3 is only for 'variables' and 'for'; here write 0 <= x <= 3",
+    r"(?<![\w.])[\d.]+ ?(?!(?:if|else|and|or|in|not|e[-+]?\d+)\b)[^\W\d]": "write * to multiply",
+}
+
+
 def _why_unreadable(text: str) -> str:
     if text.count("(") > text.count(")"):
         return f"a bracket is not closed{QUOTE_HINT}"
     if re.search(r"(?<![=<>!])=(?!=)", text):
         return "compare with ==, not ="
+    for pattern, cause in _SLIPS.items():
+        if re.search(pattern, text):
+            return cause
     return "this is not an expression, or is nested too deeply" if text else "an expression is missing"
 
 
@@ -174,7 +186,9 @@ def _check(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int
         node.value = typed  # type: ignore[assignment]
     elif isinstance(node, ast.Call):
         if not isinstance(node.func, ast.Name) or node.keywords:
-            raise ModelError("a function is called by its name, with its arguments in order")
+            raise ModelError(
+                "a function takes its arguments in order; put an action's name such as 'serve(speed=1)' in quotes"
+            )
         name = node.func.id = node.func.id.lower()
         if name in DRAWS and (depth or not may_draw):
             raise ModelError(f"a draw such as {name}(...) must be a whole 'let' entry")
@@ -182,6 +196,10 @@ def _check(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int
             raise ModelError(f"unknown function {quoted(name)}{suggestion(name, [*FUNCTIONS, *DRAWS])}")
         if not arity[0] <= len(node.args) <= arity[1]:
             raise ModelError(f"{name} cannot take {len(node.args)} arguments")
+        if name == "uniform" and any(
+            b"." in source[a.col_offset : a.end_col_offset] for a in node.args if isinstance(a, ast.Constant)
+        ):
+            raise ModelError("uniform draws whole numbers; for an event of some probability use bernoulli(p)")
         children = list(node.args)
     for child in children:
         _check(child, source, names, may_draw, depth + 1)
