@@ -41,6 +41,11 @@ def owners(first: Indices) -> Indices:
     return np.repeat(np.arange(len(first) - 1, dtype=INDEX), lengths(first))
 
 
+def owner_of(first: Indices, entries: Any) -> Any:
+    """The segment of the given entries."""
+    return np.searchsorted(first, np.asarray(entries, first.dtype), side="right") - 1
+
+
 def segment_sum(values: Array, first: Indices) -> Array:
     """The sum of each segment. None may be empty."""
     return np.add.reduceat(values, first[:-1])

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import limits
-from .arrays import INDEX, Array, Floats, Indices, Mask, lengths, offsets, owners, segment_max, segment_sum
+from .arrays import INDEX, Array, Floats, Indices, Mask, lengths, offsets, owner_of, owners, segment_max, segment_sum
 from .errors import ModelError, quoted
 from .graph.end_components import end_components
 from .graph.moves import Moves
@@ -73,7 +73,7 @@ class Draft:
     def refuse(self, pairs: Any, cause: Callable[[int], str]) -> ModelError:
         lines = []
         for pair in map(int, pairs[: limits.ERRORS_SHOWN]):
-            state = int(np.searchsorted(self.first_pair, pair, side="right")) - 1
+            state = int(owner_of(self.first_pair, pair))
             action: Any = pair - self.first_pair[state]
             if self.action_names is not None and self.action_of_pair is not None:
                 action = self.action_names[self.action_of_pair[pair]]

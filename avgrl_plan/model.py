@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Floats, Indices, Mask, frozen, owners
+from .arrays import Array, Floats, Indices, Mask, frozen, owner_of, owners
 from .draft import Draft, Objective
 from .errors import ModelError
 from .garbage import gc_paused
@@ -137,7 +137,7 @@ class MDP:
         return self.action_names.take(self.action_codes(np.array(self.pairs(state))))
 
     def state_of(self, pairs: Any) -> Indices:
-        return np.searchsorted(self.first_pair, np.asarray(pairs, np.int32), side="right") - 1
+        return owner_of(self.first_pair, pairs)
 
     def choices(self, policy: Indices) -> dict[str, str]:
         """A policy given as each state's index among its actions, by name."""

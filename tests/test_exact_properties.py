@@ -1,5 +1,6 @@
 """Small random models against the enumeration of all their policies."""
 
+import itertools
 from fractions import Fraction
 from functools import cache
 
@@ -10,7 +11,7 @@ from models import Action, from_table, random_table
 
 import avgrl_plan as ap
 from avgrl_plan.bellman import chain_solver, multilevel
-from avgrl_plan.bellman.chain_solver import Path
+from avgrl_plan.bellman.chain_solver import Rung
 from avgrl_plan.exact.driver import METHODS
 
 SEEDS = range(120)
@@ -27,6 +28,13 @@ def case(seed):
         return case(seed + 1200)
 
 
+@cache
+def best_bias(seed):
+    table, _, truth = case(seed)
+    answers = map(brute_force.gain_and_bias, itertools.product(*table))
+    return [max(column) for column in zip(*(bias for gain, bias in answers if gain == truth))]
+
+
 def floats(fractions):
     return np.array(fractions, float)
 
@@ -36,6 +44,7 @@ def check_solution(seed, method, tolerance=None):
     solution, sign = ap.solve(mdp, method, tolerance), int(mdp.sign)
     chain = [actions[i] for actions, i in zip(table, solution.policy)]
     gain, bias = brute_force.gain_and_bias(chain)
+    assert "rational" not in solution.steps
     for state in range(len(table)):
         assert solution.lower[state] <= sign * truth[state] <= solution.upper[state]
         assert solution.lower[state] <= sign * gain[state] <= solution.upper[state]
@@ -43,7 +52,7 @@ def check_solution(seed, method, tolerance=None):
     assert sign * solution.gain == pytest.approx(floats(truth), abs=tolerance or 1e-10)
     assert sign * solution.bias == pytest.approx(floats(bias), abs=1e-9)
     if tolerance is None:
-        assert gain == truth
+        assert gain == truth and bias == best_bias(seed)
         for state, actions in enumerate(table):
             for to, reward, duration in actions:
                 if sum(p * gain[s] for s, p in to.items()) == gain[state]:
@@ -80,14 +89,14 @@ def test_evaluation_of_randomised_policies():
         check_evaluation(seed)
 
 
-@pytest.mark.parametrize("path", Path)
-def test_every_evaluation_path(path, monkeypatch):
-    monkeypatch.setattr(chain_solver, "first_path", lambda states: path)
+@pytest.mark.parametrize("rung", Rung)
+def test_every_evaluation_path(rung, monkeypatch):
+    monkeypatch.setattr(chain_solver, "first_rung", lambda states: rung)
     monkeypatch.setattr(multilevel, "AGGREGATE_SIZE", 2)
     for seed in SEEDS:
         check_solution(seed, "auto")
         check_evaluation(seed)
-    assert str(path) in "".join(ap.solve(case(seed)[1]).steps for seed in SEEDS[:20])
+    assert str(rung) in "".join(ap.solve(case(seed)[1]).steps for seed in SEEDS[:20])
 
 
 def test_exact_fractions():
@@ -96,7 +105,7 @@ def test_exact_fractions():
         solution = ap.solve(mdp, exact=True)
         gain, bias = brute_force.gain_and_bias([actions[i] for actions, i in zip(table, solution.policy)])
         assert list(int(mdp.sign) * solution.gain) == gain == truth
-        assert list(int(mdp.sign) * solution.bias) == bias
+        assert list(int(mdp.sign) * solution.bias) == bias == best_bias(seed)
 
 
 def test_best_action_value_is_the_bias():

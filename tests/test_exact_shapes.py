@@ -135,11 +135,16 @@ def double_well(half):
 
 def test_wells_beyond_floating_point_fail_with_valid_bounds():
     with pytest.raises(ap.NotConverged, match="floating point") as caught:
-        ap.solve(double_well(60))
+        ap.solve(double_well(160))
     assert (caught.value.lower <= 0.5).all() and (caught.value.upper >= 0.5).all()
-    assert ap.evaluate(double_well(60), "uniform").gain == pytest.approx(0.5)
+    assert ap.evaluate(double_well(160), "uniform").gain == pytest.approx(0.5)
     with pytest.raises(ap.NotConverged):
         ap.evaluate(double_well(400), "uniform")
+
+
+def test_a_small_model_goes_on_in_fractions():
+    solution = assert_gain(double_well(60), 0.5)
+    assert "rational" in solution.steps and solution.bias[-1] > 1e50
 
 
 def test_gain_stands_when_only_transient_states_are_too_slow():

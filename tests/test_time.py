@@ -67,6 +67,11 @@ def test_instant_decisions(load, method):
     assert list(ap.evaluate(mdp, "optimal").frequency) == pytest.approx([0, 1])
 
 
+def test_very_different_durations(load):
+    mdp = load("states: {A: {x: {duration: 1e-4, to: B}}, B: {x: {duration: 100, reward: 1, to: B}}}")
+    assert ap.evaluate(mdp, "uniform").bias == pytest.approx([-1e-6, 0], abs=1e-18)
+
+
 def test_a_loop_in_no_time_is_refused(refusal):
     assert "model.yaml:2: state 'A', action 'x': a policy can repeat this instant" in refusal("""
         states:

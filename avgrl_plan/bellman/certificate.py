@@ -6,66 +6,56 @@ any pair is at least the optimal gain (Odoni 1969). So any heuristic may produce
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Floats, Indices, segment_max, segment_min, spread
+from ..arrays import EPS, Floats, Indices, Mask, segment_max, segment_min, spread
 from ..parallel import in_slices
 from .backup import back_up
 from .problem import Problem
 from .values import Values
 
+# What counts as accurate when no tolerance is given.
+DIGITS = 1e-9  # of the gain: the widest that its bounds may be
+TIE = 1e-11  # of the usual difference between rewards: an advantage too small to act on
+NEGLIGIBLE = 1e-15  # of a reward: a gain this small has no digits to speak of
+INPUT_ROUNDING = 16 * EPS  # of the mean size of the rewards earned: what storing 1/3 as a float can do to the gain
+
 
 class Goal:
-    """How narrow bounds must be, and how narrow they should get if progress allows.
-
-    With no tolerance the `required` width gives nine digits of the gain, and the `aim` is far below the
-    usual difference between rewards, so that no state is left with an action that could be improved.
-    """
+    """How narrow bounds must be (`required`), and how narrow they should get if progress allows (`aim`)."""
 
     def __init__(self, problem: Problem, policy: Indices, tolerance: float | None) -> None:
         self.tolerance = tolerance
         if tolerance is not None:
             return
         sampled = policy[:: len(policy) // 997 + 1]
-        time = _typical(problem.durations(sampled)) or 1.0
+        time = typical(problem.durations(sampled)) or 1.0
         reward = problem.reward[policy] / time
-        paying = reward[reward != 0]
-        self._typical = _typical(paying[:: len(paying) // 997 + 1])
-        self._spread = _typical(problem.reward[sampled] / time - _middle(problem.reward[sampled] / time)) or np.inf
-        # Where gains and losses cancel, the gain cannot have more digits than the inputs do.
-        gains, losses = segment_max(reward, problem.blocks), -segment_min(reward, problem.blocks)
-        self._cancelling = np.minimum(gains, losses).clip(0)
+        self._typical = typical(reward)
+        self._least = max(abs(reward[reward != 0]).min(initial=self._typical), NEGLIGIBLE * self._typical)
+        self._difference = min(
+            typical(reward - np.median(problem.reward[sampled]) / time) or np.inf, self._typical or np.inf
+        )
 
     def required(self, gain: Floats) -> Floats:
         if self.tolerance is not None:
             return np.full(len(gain), 0.4 * self.tolerance)  # the rest is for rounding and for transient states
-        return np.maximum(1e-9 * abs(gain), np.maximum(1e-13 * self._cancelling, 1e-15 * self._typical))
+        return np.maximum(DIGITS * abs(gain), min(NEGLIGIBLE * self._typical, DIGITS * self._least))
 
     def aim(self, gain: Floats) -> Floats:
         if self.tolerance is not None:
             return self.required(gain)
-        wanted = np.minimum(1e-10 * abs(gain), 1e-11 * min(self._spread, self._typical or np.inf))
-        return np.maximum(
-            wanted, np.maximum(1e-15 * np.minimum(self._cancelling, self._typical), 1e-22 * self._typical)
-        )
-
-    def padding(self, gain: Floats) -> Floats:
-        """Room for the rounding of the model's own numbers, such as 1/3."""
-        if self.tolerance is not None:
-            return self.required(gain) / 16
-        return np.minimum(16 * EPS * (abs(gain) + 2 * self._cancelling), self.required(gain) / 8)
+        return np.maximum(np.minimum(DIGITS / 10 * abs(gain), TIE * self._difference), 1e-7 * NEGLIGIBLE * self._least)
 
 
-def _middle(values: Floats) -> float:
-    return float(np.sort(values)[(len(values) - 1) // 2]) if len(values) else 0.0
-
-
-def _typical(values: Floats) -> float:
-    """The median magnitude of the entries that are not 0, or 0."""
-    return _middle(abs(values[values != 0]))
+def typical(values: Floats) -> float:
+    """The median magnitude of a sample of the entries that are not 0, or 0."""
+    sizes = values[values != 0]
+    sizes = np.sort(abs(sizes[:: len(sizes) // 997 + 1]))
+    return float(sizes[(len(sizes) - 1) // 2]) if len(sizes) else 0.0
 
 
 @dataclass(frozen=True)
@@ -83,12 +73,19 @@ class Bounds:
     own_rates: Floats
 
     @property
-    def closed(self) -> bool:
-        return bool((self.width <= self.aim).all())
+    def open(self) -> Mask:
+        return ~(self.width <= self.aim)
 
     @property
-    def acceptable(self) -> bool:
-        return bool((self.width <= self.required).all())
+    def closed(self) -> bool:
+        return not self.open.any()
+
+    def replacing(self, blocks: Mask, others: Bounds) -> Bounds:
+        """These bounds, but with `others` for the chosen blocks."""
+        merged = {name: getattr(self, name).copy() for name in ("gain", "lower", "upper", "width", "aim", "required")}
+        for name, values in merged.items():
+            values[blocks] = getattr(others, name)
+        return replace(self, **merged)
 
     @property
     def shortfall(self) -> float:
@@ -109,13 +106,15 @@ def improve(values: Values, policy: Indices, goal: Goal, margin: Floats) -> Boun
     least, most = segment_min(own, blocks), segment_max(best, blocks)
     gain = values.offset + (least + segment_max(own, blocks)) / 2
     error = values.rounding(np.maximum(abs(least), abs(most)))
-    slack = error + goal.padding(gain)
+    slack = (
+        error + (goal.tolerance or 0) / 40
+    )  # for the rounding of the input; with no tolerance, `solve` allows for it
     lower, upper = values.offset + (least - slack), values.offset + (most + slack)
     lower, upper = lower - np.spacing(abs(lower)) * (lower != 0), upper + np.spacing(abs(upper)) * (upper != 0)
     surely = np.maximum(np.maximum(lower, -upper), 0)  # the gain is at least this large
-    return Bounds(
-        gain, lower, upper, most - least + 2 * error, goal.aim(surely), goal.required(surely), switches, best, own
-    )
+    required = goal.required(surely)
+    aim = np.maximum(goal.aim(surely), np.minimum(8 * values.base_error, required))  # no finer than can be had
+    return Bounds(gain, lower, upper, most - least + 2 * error, aim, required, switches, best, own)
 
 
 class Answer(NamedTuple):
@@ -123,5 +122,5 @@ class Answer(NamedTuple):
 
     policy: Indices  # a pair for each state
     bounds: Bounds
-    values: Values
+    values: Values  # the solver's latest, which go with the bounds if those are closed and there is one block
     steps: str  # what it did, in words

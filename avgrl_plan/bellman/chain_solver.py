@@ -22,7 +22,7 @@ from .problem import largest, remove_gain
 from .sweeps import sweep
 
 
-class Path(IntEnum):
+class Rung(IntEnum):
     SWEEPS = 0  # chains that mix in a few steps
     DIRECT = 1  # bands, rings, trees and small chains
     KRYLOV = 2
@@ -34,12 +34,12 @@ class Path(IntEnum):
 
 
 SMALL_CHAIN = 100
-PATIENCE = {Path.KRYLOV: 12, Path.MULTILEVEL: 80}  # steps allowed for a tenfold gain
+PATIENCE = {Rung.KRYLOV: 12, Rung.MULTILEVEL: 80}  # steps allowed for a tenfold gain
 DISSECTION_BUDGET = 3e10  # operations
 
 
-def first_path(states: int) -> Path:
-    return Path.DIRECT if states <= SMALL_CHAIN else Path.SWEEPS
+def first_rung(states: int) -> Rung:
+    return Rung.DIRECT if states <= SMALL_CHAIN else Rung.SWEEPS
 
 
 class ChainSolver:
@@ -48,7 +48,7 @@ class ChainSolver:
     def __init__(self, blocks: Indices, fill_budget: int) -> None:
         """Elimination is preferred while it costs at most `fill_budget` operations for each outcome."""
         self.blocks, self._fill_budget = blocks, fill_budget
-        self.path = first_path(int(blocks[-1]))
+        self.rung = first_rung(int(blocks[-1]))
         self.reference = blocks[:-1].astype(np.intp)
         self.swept_share = 0.0  # of the states, those in blocks that the last sweeps solved
         self._numbering = self._banded = Numbering()
@@ -67,48 +67,47 @@ class ChainSolver:
         self._inverse = None
 
     def climb(self) -> bool:
-        """Move to the next rung, if there is one within budget."""
-        if self.path == Path.DISSECTION or self._dissection_cost > DISSECTION_BUDGET:
+        """Move to the next rung, unless this one is exact or the next is beyond the budget."""
+        if self.eliminates() or self._dissection_cost > DISSECTION_BUDGET:
             return False
-        self.path, self._inverse = Path(self.path + 1), None
+        self.rung, self._inverse = Rung(self.rung + 1), None
         return True
 
     def economise(self) -> None:
         """Before a new chain: try leaving the costly top rung, less and less often."""
-        if self.path == Path.DISSECTION and self._dissection_cost and self._dissection_cost > 50 * self.chain.size:
+        if self.rung == Rung.DISSECTION and self._dissection_cost and self._dissection_cost > 50 * self.chain.size:
             self._dissections += 1
             if self._dissections.bit_count() == 1:
-                self.path, self._numbering = Path.MULTILEVEL, self._banded
+                self.rung, self._numbering = Rung.MULTILEVEL, self._banded
 
-    @property
-    def is_direct(self) -> bool:
-        """Whether the loaded chain gets solved by elimination. Finding out may change the rung."""
-        if self.path in (Path.DIRECT, Path.DISSECTION):
+    def eliminates(self) -> bool:
+        """On a direct rung, eliminate the loaded chain, or climb if it fills in. Returns whether it is eliminated."""
+        if self.rung in (Rung.DIRECT, Rung.DISSECTION):
             self._factors()
-        return self.path in (Path.DIRECT, Path.DISSECTION)
+        return self.rung in (Rung.DIRECT, Rung.DISSECTION)
 
     def depth(self) -> Floats:
-        """By state, the mean number of moves to the reference. Needs `is_direct`."""
+        """By state, the mean number of moves to the reference. Needs `eliminates()`."""
         assert isinstance(self._inverse, Factors)
         return self._inverse.depth()[self._numbering.rank]
 
     def solve(self, residual: Floats, wanted: Floats) -> Attempt:
         """Values whose drift cancels `residual`, up to a gain and an error of `wanted` (by block)."""
-        if self.is_direct:
+        if self.eliminates():
             return Attempt(self._factors().solve(residual[self._numbering.order])[self._numbering.rank], True)
         unit = spread(np.maximum(wanted, 1e-11 * largest(residual, self.blocks)) + 1e-300, self.blocks)
-        if self.path == Path.SWEEPS:
+        if self.rung == Rung.SWEEPS:
             values, done = sweep(self.chain, self.duration, self.blocks, residual / unit)
             self.swept_share = float(np.diff(self.blocks)[done].sum() / len(values))
             return Attempt(values * unit, bool(done.all()))
         scaled = (residual / unit)[self._numbering.order]
-        values, reached = bicgstab(self._apply, self._factors().solve, scaled, PATIENCE[self.path])
+        values, reached = bicgstab(self._apply, self._factors().solve, scaled, PATIENCE[self.rung])
         return Attempt(values[self._numbering.rank] * unit, reached)
 
     def stationary(self) -> Floats | None:
         """Visits to each state per unit of time, or None if no rung can find them."""
-        self.path = max(self.path, Path.DIRECT)
-        while not self.is_direct:
+        self.rung = max(self.rung, Rung.DIRECT)
+        while not self.eliminates():
             if (mass := self._balance()) is not None:
                 return mass[self._numbering.rank]
             if not self.climb():
@@ -117,7 +116,7 @@ class ChainSolver:
         return self._inverse.stationary()[self._numbering.rank]
 
     def _apply(self, values: Floats) -> Floats:
-        progress.report(f"evaluating a policy by {self.path}")
+        progress.report(f"evaluating a policy by {self.rung}")
         image = drifts(self._ordered, values)
         remove_gain(image, self._ordered_duration, self.blocks)
         return np.negative(image, out=image)
@@ -131,7 +130,7 @@ class ChainSolver:
             inflow = net_inflow(chain, mass)
             unit = 1e-7 * abs(inflow).max() + 1e-300
             change, reached = bicgstab(
-                lambda x: -net_inflow(chain, x), precondition, inflow / unit, PATIENCE[self.path]
+                lambda x: -net_inflow(chain, x), precondition, inflow / unit, PATIENCE[self.rung]
             )
             if not reached:
                 return None
@@ -143,21 +142,21 @@ class ChainSolver:
     def _factors(self) -> Factors | Multilevel:
         """Factor the loaded chain, renumbering it if need be. Elimination gives way to Krylov if it fills in."""
         budget = self._fill_budget * self.chain.size + 1e6
-        if self._inverse is None and self.path == Path.DIRECT and not self._eliminate(budget):
+        if self._inverse is None and self.rung == Rung.DIRECT and not self._eliminate(budget):
             jump = mean_jump(self._ordered)
             self._numbering = Numbering(band_order(self.chain, self.blocks))
             if self._eliminate(budget) or mean_jump(self._ordered) < jump / 2:
                 self._banded = self._numbering
             if self._inverse is None:
-                self.path, self._numbering = Path.KRYLOV, self._banded
-        if self._inverse is None and self.path == Path.DISSECTION:
+                self.rung, self._numbering = Rung.KRYLOV, self._banded
+        if self._inverse is None and self.rung == Rung.DISSECTION:
             order, self._dissection_cost = dissection_order(self.chain, self.blocks)
             self._numbering = Numbering(order)
             if self._dissection_cost > DISSECTION_BUDGET or not self._eliminate(10 * DISSECTION_BUDGET):
-                self.path, self._numbering, self._dissection_cost = Path.MULTILEVEL, self._banded, np.inf
+                self.rung, self._numbering, self._dissection_cost = Rung.MULTILEVEL, self._banded, np.inf
         if self._inverse is None:
             system = self._renumber()
-            if self.path == Path.KRYLOV:
+            if self.rung == Rung.KRYLOV:
                 self._inverse = factor_incompletely(*system)
             else:
                 self._aggregates = self._aggregates or Aggregates(self._ordered, self.blocks)

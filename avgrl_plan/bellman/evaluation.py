@@ -11,7 +11,7 @@ from ..arrays import Floats, Indices, frozen, grouped, lengths, ranks, segment_s
 from ..errors import NotConverged
 from ..graph.digraph import closed_components, state_graph
 from .backup import drifts
-from .certificate import Goal
+from .certificate import INPUT_ROUNDING, NEGLIGIBLE, TIE, Goal, typical
 from .chain_solver import ChainSolver
 from .problem import Problem
 from .refinement import DEEP, refine, residual_of
@@ -33,26 +33,35 @@ class Unichains:
         problem, solver = replace(self.problem, reward=frozen(reward)), self.solver
         states = np.arange(len(reward))
         values, goal = Values(problem), Goal(problem, states, tolerance)
-        while True:
-            if solver.is_direct and (depth := solver.depth().max()) > DEEP:
-                return self._solve_deep(reward, depth)
-            if refine(values, states, solver, goal.aim):
+        while not (solver.eliminates() and solver.depth().max() > DEEP):
+            if refine(values, states, solver, goal.aim)[0]:
                 gain = values.offset + residual_of(values, states, solver)[1]
                 return gain, values.relative_to(solver.reference)
-            if solver.is_direct or not solver.climb():
-                raise NotConverged(_TOO_SLOW.format("gain and bias"))
-
-    def _solve_deep(self, reward: Floats, depth: float) -> tuple[Floats, Floats]:
-        """No residual can confirm values this large, but elimination without subtraction needs no correcting."""
-        if depth > 1e180:
+            if not solver.climb():
+                break
+        # No residual can confirm values this large, but elimination without subtraction needs no correcting.
+        if not solver.eliminates() or solver.depth().max() > 1e180:
             raise NotConverged(_TOO_SLOW.format("gain and bias"))
         gain = segment_sum(self.stationary() * reward, self.problem.blocks)
-        return gain, self.solver.solve(reward, np.zeros_like(gain)).solution
+        return gain, solver.solve(reward, np.zeros_like(gain)).solution
 
     def stationary(self) -> Floats:
         if (visits := self.solver.stationary()) is None:
             raise NotConverged(_TOO_SLOW.format("long-run frequencies"))
         return visits
+
+
+def crude_input_noise(reward: Floats, duration: Floats, gain: Floats) -> Floats | None:
+    """`ChainEvaluation.input_noise`, if it is known or too small to matter without a solve."""
+    if reward.min() >= 0 or reward.max() <= 0:
+        return INPUT_ROUNDING * abs(gain)
+    most = INPUT_ROUNDING * abs(reward).max() / (duration[duration > 0].min() if len(duration) else 1)
+    return np.full(len(gain), most) if most <= TIE * abs(gain).min() else None
+
+
+def _least(values: Floats) -> float:
+    """The smallest magnitude that is not 0 or negligible."""
+    return float(abs(values[abs(values) > NEGLIGIBLE * typical(values)]).min(initial=typical(values)))
 
 
 class ChainEvaluation:
@@ -75,8 +84,25 @@ class ChainEvaluation:
 
     @cached_property
     def gain(self) -> Floats:
-        gain = self._extend(by_state(self._solved[0], self._recurrent.problem.blocks), np.zeros(len(self._transient)))
-        return gain.clip(self._solved[0].min(), self._solved[0].max())
+        return self._from_classes(self._solved[0])
+
+    @cached_property
+    def input_noise(self) -> Floats:
+        """By state, how far rounding the model's numbers to floats may have moved the gain."""
+        if (crude := crude_input_noise(self.chain.reward, self.chain.duration, self.gain)) is not None:
+            return crude
+        return INPUT_ROUNDING * self._from_classes(abs(self._recurrent.solve(abs(self._recurrent.problem.reward))[0]))
+
+    @cached_property
+    def gain_noise(self) -> Floats:
+        """By state, a difference in gain that cannot be told from none."""
+        return TIE * abs(self.gain) + self.input_noise + NEGLIGIBLE * _least(self.chain.reward) * 1e-3
+
+    def _from_classes(self, gains: Floats) -> Floats:
+        on_classes = by_state(gains, self._recurrent.problem.blocks)
+        return self._extend(on_classes, np.zeros(len(self._transient)), NEGLIGIBLE * 1e-4).clip(
+            gains.min(), gains.max()
+        )
 
     @cached_property
     def bias(self) -> Floats:
@@ -86,7 +112,7 @@ class ChainEvaluation:
         mean, _ = self._recurrent.solve(paid)
         transient = self._transient
         excess = self.chain.reward[transient] - self.gain[transient] * self.chain.durations(transient)
-        return self._extend(values - by_state(mean, problem.blocks), excess)
+        return self._extend(values - by_state(mean, problem.blocks), excess, TIE / 10)
 
     def visits(self, start: Floats) -> Floats:
         """Decisions in each state per unit of time, in the long run from the distribution `start`."""
@@ -123,12 +149,12 @@ class ChainEvaluation:
         """A residual grows by at most this factor on its way into the solution."""
         return 2 * self._absorbing.solve(np.append(np.ones(len(self._transient)), 0), tolerance=0.5)[1].max()
 
-    def _extend(self, on_classes: Floats, reward: Floats) -> Floats:
+    def _extend(self, on_classes: Floats, reward: Floats, accuracy: float) -> Floats:
         """Extend values to the transient states, each of which adds its `reward` on the way."""
         values = np.zeros(self.chain.moves.states)
         values[self._states] = on_classes
         if len(self._transient):
             right_side = np.append(reward + drifts(self.chain.moves, values)[self._transient], 0)
-            scale = np.median(abs(right_side[right_side != 0])) if right_side.any() else 1.0
-            values[self._transient] = self._absorbing.solve(right_side, 1e-12 * scale / self._steps_to_absorb)[1][:-1]
+            tolerance = accuracy * (_least(right_side) or 1.0) / self._steps_to_absorb
+            values[self._transient] = self._absorbing.solve(right_side, tolerance)[1][:-1]
         return values

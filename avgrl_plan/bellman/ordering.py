@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import INDEX, Indices, grouped, owners, ranks
+from ..arrays import INDEX, Indices, grouped, owner_of, owners, ranks
 from ..graph.digraph import Digraph, state_graph, strong_components
 from ..graph.moves import Moves
 from ..jit import inline, kernel
@@ -49,7 +49,7 @@ def dissection_order(chain: Moves, blocks: Indices) -> tuple[Indices, float]:
 def mean_jump(chain: Moves) -> float:
     """How far apart in number a state and its successor usually are, from a sample."""
     sample = np.arange(0, chain.size, chain.size // 4001 + 1)
-    source = np.searchsorted(chain.first_outcome, sample.astype(INDEX), side="right") - 1
+    source = owner_of(chain.first_outcome, sample)
     return float(abs(source - chain.successor[sample]).mean())
 
 

@@ -35,12 +35,14 @@ class Problem:
     def restrict(self, states: Indices, blocks: Indices, pairs: Indices, first_pair: Indices | None = None) -> Problem:
         """The problem on `states`, in that order, whose `pairs` must lead nowhere else."""
         moves = self.moves.select(pairs, first_pair, ranks(states, self.moves.states))
-        return Problem(moves, frozen(self.reward[pairs]), frozen(self.durations(pairs, UNIT_DURATIONS)), blocks)
+        return Problem(moves, frozen(self.reward[pairs]), frozen(self.time_of(pairs)), blocks)
 
-    def durations(self, pairs: Indices, unit: Floats | None = None) -> Floats:
-        if len(self.duration):
-            return self.duration[pairs]
-        return np.ones(len(pairs)) if unit is None else unit
+    def durations(self, pairs: Indices) -> Floats:
+        return self.duration[pairs] if len(self.duration) else np.ones(len(pairs))
+
+    def time_of(self, pairs: Indices) -> Floats:
+        """Their durations as a `Problem` holds them: empty if all are 1."""
+        return self.duration[pairs] if len(self.duration) else self.duration
 
     def pairs_of(self, states: Indices, allowed: Mask) -> tuple[Indices, Indices]:
         """The allowed pairs of `states`, in that order, and where each state's begin."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, spread
 from .backup import drifts
 from .chain_solver import ChainSolver
 from .problem import largest, remove_gain
@@ -29,33 +29,34 @@ def refine(
     solver: ChainSolver,
     wanted: Callable[[Floats], Floats],
     rates: Floats | None = None,
-) -> bool:
+) -> tuple[bool, Floats]:
     """Correct `values` until the policy's rates are within `wanted(gain)` of its gain, by block.
 
     A caller that backs up between calls passes the policy's `rates`, and is trusted to notice if a solve fell short.
-    Returns False if the solver's current rung cannot do it.
+    Returns whether the solver's current rung could do it, and the latest estimate of the gain.
     """
     shortest = values.problem.shortest_duration
+    time = np.maximum(solver.duration, spread(shortest, solver.blocks)) if len(solver.duration) else None
     for step in range(8):
         if rates is None or step:
             residual, gain = residual_of(values, policy, solver)
         else:
             residual = rates * solver.duration if len(solver.duration) else rates.copy()
             gain = remove_gain(residual, solver.duration, solver.blocks)
-        allowed = wanted(values.offset + gain)
+        allowed = wanted(estimate := values.offset + gain)
         if (values.foldable_error(gain) > allowed / 4).any():
             values.fold(gain)
             residual, gain = residual_of(values, policy, solver)
-        size = largest(residual, solver.blocks) / shortest
+        size = largest(residual if time is None else residual / time, solver.blocks)
         if not np.isfinite(size).all():
             values.reset()
-            return False
+            return False, estimate
         if (size <= np.maximum(allowed, values.rounding(0 * gain) / 4)).all():
-            return True
+            return True, estimate
         correction, reached = solver.solve(residual, 0.8 * allowed * shortest)
         values.correction += correction
         if not reached:
-            return False
+            return False, estimate
         if rates is not None and (np.maximum(values.foldable_error(gain), 1e-10 * size) <= allowed / 4).all():
-            return True
-    return False
+            return True, estimate
+    return False, estimate

@@ -25,7 +25,7 @@ class Values:
         self.offset = np.zeros(len(self.problem.blocks) - 1)
         self.correction = np.zeros(self.problem.moves.states)
         self._high = self._low = np.zeros(self.problem.moves.states)
-        self._base_error = np.zeros_like(self.offset)
+        self.base_error = np.zeros_like(self.offset)
 
     def fold(self, gain: Floats) -> None:
         """Move the correction into the base, and `gain` (by block) into the offset."""
@@ -39,7 +39,7 @@ class Values:
         in_slices(shape_rewards, moves.states, 4 * moves.size, moves, *arguments, shaped)
         self.reward = frozen(shaped)
         magnitude = 2 * largest(self._high, problem.blocks) / problem.shortest_duration + abs(self.offset)
-        self._base_error = self._relative_error**2 * magnitude
+        self.base_error = self._relative_error**2 * magnitude
 
     def foldable_error(self, rate: Floats) -> Floats:
         """The part of `rounding` that `fold` would remove."""
@@ -48,7 +48,7 @@ class Values:
 
     def rounding(self, rate: Floats) -> Floats:
         """By block, the most by which a backed-up rate no larger than `rate` can be off."""
-        return self.foldable_error(rate) + self._base_error
+        return self.foldable_error(rate) + self.base_error
 
     def relative_to(self, reference: Indices) -> Floats:
         """The values as plain floats, 0 at each block's reference state."""

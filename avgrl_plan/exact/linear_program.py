@@ -13,11 +13,11 @@ import numpy as np
 
 from .. import progress
 from ..arrays import INDEX, Floats, owners, segment_argmax
-from ..bellman.certificate import Answer
+from ..bellman.certificate import Answer, typical
 from ..bellman.problem import Problem
 from ..errors import NotConverged
 from ..graph.routing import Router
-from .policy_iteration import PolicyIteration
+from .policy_iteration import howard
 from .shortcuts import myopic_policy
 
 TIME_LIMIT = 60
@@ -29,7 +29,7 @@ def linear_program(problem: Problem, tolerance: float | None) -> Answer:
     visited = frequency[policy] > 0
     policy[~visited] = myopic_policy(problem)[~visited]
     Router(problem.moves).route(policy, np.flatnonzero(visited), ~visited)
-    answer = PolicyIteration(problem, tolerance, True, policy).run()
+    answer = howard(problem, tolerance, policy)
     return answer._replace(steps=f"linear program, completed and certified by {answer.steps}")
 
 
@@ -45,7 +45,7 @@ def _best_frequencies(problem: Problem) -> Floats:
     balance = csr_array((flow, (moves.successor, pair_of)), shape) - csr_array((flow, (state[pair_of], pair_of)), shape)
     duration = problem.durations(pairs) / problem.durations(pairs).mean()
     time = csr_array((duration, (owners(problem.blocks)[state], pairs)))
-    scale = np.median(abs(problem.reward[problem.reward != 0])) if problem.reward.any() else 1.0
+    scale = typical(problem.reward) or 1.0
     results: list[Any] = []
 
     def run() -> None:
@@ -59,8 +59,7 @@ def _best_frequencies(problem: Problem) -> Floats:
         progress.report("solving the linear program")
         worker.join(0.1)
     if not results or not results[0].success:
-        rates = problem.reward / problem.durations(pairs)
         reason = results[0].message if results else "it stopped with an error"
         message = f"HiGHS could not solve the linear program: {reason} Method 'auto' handles such models."
-        raise NotConverged(message, np.full(1, rates.min()), np.full(1, rates.max()))
+        raise NotConverged(message)
     return results[0].x

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
-from ..arrays import INDEX, Indices, lengths, segment_argmax, segment_max, segment_min, spread
+from ..arrays import INDEX, Floats, Indices, lengths, segment_argmax, segment_max, segment_min, spread
+from ..bellman.backup import gauss_seidel
 from ..bellman.problem import Problem
+from ..bellman.refinement import residual_of
+from ..bellman.values import by_state
+from ..graph.digraph import sweep_orders
 from ..graph.routing import Router
+from .evaluator import Evaluator
 
 STEADY_ROUNDS = 3
 MOST_LEAPS = 300
@@ -17,16 +24,33 @@ def myopic_policy(problem: Problem) -> Indices:
     return segment_argmax(rates, problem.moves.first_pair).astype(INDEX)
 
 
-def first_guess(problem: Problem, router: Router) -> Indices:
-    """The myopic policy; but if rewards hardly depend on the action, as in a maze, head for the best ones."""
-    policy, first_pair, reward = myopic_policy(problem), problem.moves.first_pair, problem.reward
+def head_for_rewards(problem: Problem, policy: Indices, router: Router) -> None:
+    """If rewards hardly depend on the action, as in a maze, point the myopic `policy` at the best ones."""
+    first_pair, reward = problem.moves.first_pair, problem.reward
     best, sample = reward[policy], np.arange(0, len(policy), len(policy) // 101 + 1)
     slight = 0.01 * (best.max() - best[sample].min())
     choosing = first_pair[sample[first_pair[sample + 1] - first_pair[sample] > 1]]
     if 2 * np.count_nonzero(abs(reward[choosing + 1] - reward[choosing]) <= slight) > len(choosing):
         peak = best == spread(segment_max(best, problem.blocks), problem.blocks)
         router.route(policy, np.flatnonzero(peak), (best - segment_min(reward, first_pair) <= slight) & ~peak)
-    return policy
+
+
+class LookAhead:
+    """A backup moves news one state; a Gauss-Seidel pass each way moves it along a whole corridor."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator = evaluator
+
+    def sweep(self, margin: Floats) -> None:
+        problem, values, policy = self.evaluator.problem, self.evaluator.values, self.evaluator.policy
+        gain = by_state(residual_of(values, policy, self.evaluator.solver)[1], problem.blocks)
+        margin = by_state(margin, problem.blocks)
+        for order in self._orders:
+            gauss_seidel(problem.moves, values.reward, problem.duration, gain, margin, order, values.correction, policy)
+
+    @cached_property
+    def _orders(self) -> tuple[Indices, Indices]:
+        return sweep_orders(self.evaluator.router.graph, self.evaluator.solver.reference)
 
 
 class Momentum:

@@ -59,9 +59,11 @@ class Solution(ByState):
         An action that lowers the gain is infinitely worse.
         """
         problem, state = Problem.of(self.mdp), owners(self.mdp.first_pair)
-        gain, bias = (np.asarray(values, float) for values in (self._evaluation.gain, self._evaluation.bias))
+        gain, bias = self._evaluation.gain, self._evaluation.bias
         values = problem.reward - gain[state] * problem.durations(np.arange(len(state))) + drifts(problem.moves, bias)
-        return self.mdp.sign * np.where(keeps_gain(problem.moves, gain), values + bias[state], -np.inf)
+        return self.mdp.sign * np.where(
+            keeps_gain(problem.moves, gain, self._evaluation.gain_noise), values + bias[state], -np.inf
+        )
 
     @property
     def bounds(self) -> tuple[Any, Any]:

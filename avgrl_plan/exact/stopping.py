@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats, Indices
 from ..bellman.problem import Problem
 from ..graph.moves import Moves
-from .policy_iteration import adaptive
+from .adaptive import adaptive
 
 
 def total_reward(moves: Moves, reward: Floats, residual: float) -> tuple[Floats, Indices] | None:

@@ -9,9 +9,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Indices, Mask, grouped, segment_argmax, spread
-from ..bellman.chain_solver import ChainSolver, Path
+from ..bellman.chain_solver import ChainSolver, Rung
 from ..bellman.evaluation import Unichains
-from ..bellman.problem import UNIT_DURATIONS, Problem, largest
+from ..bellman.problem import Problem, largest
 from ..bellman.refinement import DEEP
 from ..graph.digraph import Digraph, closed_components, distances, state_graph
 from ..graph.end_components import EndComponents, end_components
@@ -37,14 +37,15 @@ class UnichainPolicy:
 
     def load(self) -> bool:
         """Hand the policy's chain to the solver. Returns whether the policy had to be changed for that."""
-        if self.solver.path == Path.SWEEPS:
+        if self.solver.rung == Rung.SWEEPS:
             self._load(None)
             return False
         changed = self._join_classes()
         for _ in range(3):
-            if not (self.solver.is_direct and self._drain_wells()):
+            if not (self.solver.eliminates() and self._drain_wells()):
                 break
-            changed = self._join_classes() or True
+            self._join_classes()
+            changed = True
         return changed
 
     def _load(self, recurrent: Mask | None) -> None:
@@ -53,7 +54,7 @@ class UnichainPolicy:
             solver.unload()  # so that a huge model never holds two chains
         chain = solver.chain if self.is_loaded() else problem.moves.select(self.policy)
         self._loaded = self.policy.copy()
-        solver.load(chain, problem.durations(self.policy, UNIT_DURATIONS), recurrent)
+        solver.load(chain, problem.time_of(self.policy), recurrent)
 
     def _require_one_gain(self) -> None:
         if not self._one_gain and (components := end_components(self.problem.moves)).number > 1:

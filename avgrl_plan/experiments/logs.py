@@ -105,7 +105,7 @@ class Log(Result):
             name, action = self.model.states[state[off[0]]], self.model.action_names[self.model.action_codes(off)[0]]
             self._doubts.append(
                 f"the probability column disagrees with the log itself, in which {quoted(action)} is taken "
-                f"{self.behaviour[off[0]]:.1%} of the time in {quoted(name)}; without the column the log's frequencies are used"
+                f"{self.behaviour[off[0]]:.1%} of the time in {quoted(name)}; drop the column to use such frequencies"
             )
 
     @staticmethod
@@ -125,7 +125,7 @@ class Log(Result):
             if allowed < 0 or not (waiting or left.any()):
                 raise ModelError(
                     f"{path}: too many rows lead to states that the log never leaves, such as {quoted(example)}; "
-                    "add rows that say what follows them, such as a restart, or spell the state the same in both columns"
+                    "add rows that say what follows them, such as a restart, or check the spelling"
                 )
         return kept, left > 0
 

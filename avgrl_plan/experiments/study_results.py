@@ -93,7 +93,8 @@ class Study(Result):
                     str(failed),
                 ]
             )
-        runs = f"{self.manifest['runs']} in each of {len(self.cells):,} cell{'s' * (len(self.cells) > 1)}, seed {self.manifest['seed']}"
+        cells = f"{len(self.cells):,} cell{'s' * (len(self.cells) > 1)}"
+        runs = f"{self.manifest['runs']} in each of {cells}, seed {self.manifest['seed']}"
         table = Table(["method", "best settings", self._lead.replace("_", " "), "cells", "diverged"], rows, 2)
         return Report(self.name, [("runs", runs), ("results", str(self.folder))], [table])
 

@@ -70,7 +70,7 @@ def distances(graph: Digraph, sources: Any) -> Indices:
     return _breadth_first(graph, np.array(sources, INDEX))
 
 
-def sweep_orders(graph: Digraph, roots: Indices) -> tuple[Indices, Indices]:
+def sweep_orders(graph: Digraph, roots: Any) -> tuple[Indices, Indices]:
     """Orders for Gauss-Seidel that follow the graph's paths, one each way."""
     order = np.lexsort((distances(graph, roots), strong_components(graph)[1])).astype(INDEX)
     return order[::-1].copy(), order
