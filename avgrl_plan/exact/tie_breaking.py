@@ -15,11 +15,13 @@ from ..bellman.backup import back_up, drifts, gauss_seidel
 from ..bellman.certificate import TIE, Answer, typical
 from ..bellman.evaluation import ChainEvaluation
 from ..bellman.problem import UNIT_DURATIONS, Problem
-from ..graph.digraph import state_graph, sweep_orders
+from ..graph.digraph import closed_components, state_graph, sweep_orders
 from ..graph.moves import Moves
 from ..jit import kernel
 
 ROUNDS = 200
+# Large models have near-ties at every scale, so there the last step would triple the time and change only noise.
+LAST_STEP_SIZE = 100_000  # outcomes
 
 
 def follow(problem: Problem, policy: Indices, reward: Floats | None = None) -> ChainEvaluation:
@@ -29,8 +31,10 @@ def follow(problem: Problem, policy: Indices, reward: Floats | None = None) -> C
 
 
 def has_ties(answer: Answer) -> bool:
-    """Whether some action that the policy does not take comes close to the one that it does."""
+    """Whether `break_ties` could improve on an answer for the whole model, whose bounds are closed."""
     problem, values = answer.values.problem, answer.values
+    if problem.moves.size > LAST_STEP_SIZE:  # with one class, the values are the policy's own bias already
+        return closed_components(state_graph(problem.moves.select(answer.policy)))[0] > 1
     rates = (values.reward + drifts(problem.moves, values.correction)) / (
         problem.duration if len(problem.duration) else 1
     )
@@ -50,7 +54,7 @@ def break_ties(problem: Problem, policy: Indices) -> tuple[Indices, ChainEvaluat
         excess = np.where(keeps, problem.reward - gain[state] * duration, -np.inf)
         margin = _margin(excess, policy, evaluation.bias) + evaluation.input_noise * duration[policy]
         better = _improved(moves, excess, evaluation.bias, margin, policy, look_ahead=rounds >= 3)
-        if np.array_equal(better, policy):
+        if last_step := np.array_equal(better, policy) and moves.size <= LAST_STEP_SIZE:
             advantage = excess + drifts(moves, evaluation.bias)
             if np.count_nonzero(tied := advantage >= (advantage[policy] - margin)[state]) > len(policy):
                 waiting = np.where(tied, -evaluation.bias[state] * duration, -np.inf)
@@ -67,6 +71,8 @@ def break_ties(problem: Problem, policy: Indices) -> tuple[Indices, ChainEvaluat
         ).any():  # too slow a loss to see in a step
             falling = losing & (drifts(moves, gain)[better] < 0)
             keeps[better[falling if falling.any() else losing]] = False
+        elif last_step and (candidate.bias <= evaluation.bias + 1000 * margin).all():
+            break
         else:
             policy, evaluation = better, candidate
     return policy, evaluation
