@@ -45,9 +45,8 @@ class Domain:
             self._low, self.size = int(low), int(high - low) + 1
             return
         if isinstance(node, list) and node and all(self._is_name(item) for item in node):
-            self._listed = scope.symbols.add(
-                node, ordered=not {"yes", "on"} & {n.lower() for n in node}
-            )  # yes must not count as 0
+            # A yes must not count as 0.
+            self._listed = scope.symbols.add(node, ordered=not {"yes", "on"} & {n.lower() for n in node})
         else:
             values = constant(node) if not isinstance(node, list) else [constant(item) for item in node]
             if not isinstance(values, list) or not values or any(map(is_named, values)):

@@ -22,6 +22,11 @@ class TooManyRows(Exception):
     def __init__(self, rows: float) -> None:
         self.rows = rows
 
+    def in_one_state(self) -> ModelError:
+        return ModelError(
+            f"the draws in a single state would expand to about {self.rows:.2g} transitions, which is past the limit"
+        )
+
 
 def ragged(counts: Array) -> tuple[Indices, Indices]:
     """For entry i, `counts[i]` rows: each row's entry, and its place within that entry."""

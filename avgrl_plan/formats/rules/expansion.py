@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,42 +14,17 @@ from ...draft import Draft
 from ...errors import ModelError, quoted
 from ...names import Names
 from ..source import Source
-from ..yaml_tree import Mapping, Misplaced, mapping
-from .draws import TooManyRows, draw, ragged
+from ..yaml_tree import Mapping, Misplaced
+from .branches import Branches
+from .draws import TooManyRows, ragged
 from .evaluation import evaluate, holds, numbers
 from .language import Language
-from .program import Action, Lets, Program, Step
+from .program import Action, Program, Step
 from .scope import Scope, is_named
-from .syntax import Expression, identifier, parse
+from .states import SLICE_ROWS, States
+from .syntax import parse
 
-SLICE_ROWS = 200_000
 SAMPLED_STATES = 200
-
-
-class Branches(NamedTuple):
-    """Rows of a scope, each with the pair that it belongs to and the chance of the draws behind it."""
-
-    scope: Scope
-    pair: Indices
-    chance: Array
-
-    def rows(self, rows: Indices) -> Branches:
-        return Branches(self.scope.rows(rows), self.pair[rows], self.chance[rows])
-
-    def where(self, mask: Array) -> Branches:
-        return self.rows(np.flatnonzero(mask))
-
-    def let(self, lets: Lets) -> Branches:
-        branches = self
-        for name, expression in lets:
-            if expression.draw:
-                rows, value, chance = draw(expression, branches.scope)
-                branches = branches.rows(rows)
-                branches = branches._replace(chance=branches.chance * chance)
-            else:
-                value = evaluate(expression, branches.scope)
-            branches.scope.define(name, value, shown=bool(expression.draw))
-        return branches
 
 
 def rule_draft(source: Source, document: Mapping, exact: bool) -> Draft:
@@ -65,6 +40,7 @@ class _Expansion:
 
     def __init__(self, source: Source, program: Program) -> None:
         self.source, self.program, self.grid = source, program, program.grid
+        self.states = States(program)
         self.first_code = np.cumsum([0, *(action.arguments.size for action in program.actions)])
         self.codes = int(self.first_code[-1])
         self.timed = any(step.duration for action in program.actions for step in (action.step, *action.outcomes))
@@ -72,13 +48,7 @@ class _Expansion:
     def draft(self) -> Draft:
         program, grid = self.program, self.grid
         per_slice = max(1, int(SLICE_ROWS / self._estimate_rows_a_state()))
-        cells = np.concatenate(
-            [self._allowed(np.arange(i, min(i + SLICE_ROWS, grid.size))) for i in range(0, grid.size, SLICE_ROWS)]
-        )
-        if not len(cells):
-            raise Misplaced("'where' leaves no state", program.document.line_of("where"))
-        self.state_of_cell = np.full(grid.size, -1, np.int32)
-        self.state_of_cell[cells] = np.arange(len(cells))
+        cells = self.states.cells
         pieces, size = [], 0
         for i in range(0, len(cells), per_slice):
             progress.report("expanding the rules", i / len(cells))
@@ -87,7 +57,7 @@ class _Expansion:
                 self._refuse_beyond_limit(size := size + len(piece["successor"]))
         table = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
         cell, code = np.divmod(table["key"], self.codes)
-        counts = np.bincount(self.state_of_cell[cell], minlength=len(cells))
+        counts = np.bincount(self.states.state_of_cell[cell], minlength=len(cells))
         if not counts.all():
             raise ModelError(
                 f"state {quoted(grid.labels(cells[counts == 0][:1])[0])} has no action: no 'when' holds there"
@@ -104,7 +74,7 @@ class _Expansion:
             Names.of(names),
             code.astype(INDEX),
             objective=program.payments.objective,
-            start=self._start(len(cells)),
+            start=self.states.start(),
             outcome_reward=table["reward"],
             outcome_duration=table.get("duration"),
             by_rate=np.array([entry.by_rate for entry in program.actions])[action],
@@ -122,15 +92,15 @@ class _Expansion:
         sample = sample[: max(1, SLICE_ROWS // self.codes)]
         while True:
             try:
-                allowed = self._allowed(sample)
+                allowed = self.states.allowed(sample)
                 rows = sum(
-                    self._choices(a, self._states(allowed), allowed)[1].scope.size * len(a.outcomes)
+                    self._choices(a, self.states.scope(allowed), allowed)[1].scope.size * len(a.outcomes)
                     for a in self.program.actions
                 )
                 break
             except TooManyRows as excess:
                 if len(sample) == 1:
-                    raise self._too_wide(excess) from None
+                    raise excess.in_one_state() from None
                 sample = sample[: len(sample) // 8 + 1 if len(sample) > 2 else 1]
         self._refuse_beyond_limit(rows / len(sample) * size)
         return max(rows / max(len(allowed), 1), self.codes)
@@ -141,23 +111,6 @@ class _Expansion:
                 f"the rules would expand to about {transitions:.2g} transitions over {self.grid.size:,} states; "
                 f"the limit is {limits.EXPANDED_TRANSITIONS:,}"
             )
-
-    def _too_wide(self, excess: TooManyRows) -> ModelError:
-        return ModelError(
-            f"the draws in a single state would expand to about {excess.rows:.2g} transitions, which is past the limit"
-        )
-
-    def _bound(self, cells: Indices) -> Scope:
-        return self.grid.bind(self.program.root.rows(np.zeros(len(cells), np.intp)), cells)
-
-    def _allowed(self, cells: Indices) -> Indices:
-        return cells if self.program.where is None else cells[holds(self.program.where, self._bound(cells))]
-
-    def _states(self, cells: Indices) -> Scope:
-        scope = self._bound(cells)
-        for name, expression in self.program.early:
-            scope.define(name, evaluate(expression, scope))
-        return scope
 
     def _choices(self, action: Action, states: Scope, cells: Indices) -> tuple[Indices, Branches]:
         """The keys of the action's pairs in these states, and their branches after its draws."""
@@ -177,12 +130,12 @@ class _Expansion:
             yield self._expand(cells)
         except TooManyRows as excess:
             if len(cells) == 1:
-                raise self._too_wide(excess) from None
+                raise excess.in_one_state() from None
             for half in np.array_split(cells, 2):
                 yield from self._in_halves(half)
 
     def _expand(self, cells: Indices) -> dict[str, Array]:
-        states = self._states(cells)
+        states = self.states.scope(cells)
         all_keys, reward_rates, parts = [], [], []
         for action in self.program.actions:
             keys, branches = self._choices(action, states, cells)
@@ -227,54 +180,11 @@ class _Expansion:
         values = {name: (expression, evaluate(expression, scope)) for name, expression in step.next.items()}
         rows = {
             "key": key,
-            "successor": self._moved(key // self.codes, values, scope),
+            "successor": self.states.moved(key // self.codes, values, scope),
             "weight": branches.chance,
             "reward": reward,
         }
         return rows | {"duration": duration} if self.timed else rows
-
-    def _moved(self, cells: Indices, values: dict[str, tuple[Expression, Any]], scope: Scope) -> Indices:
-        """The states that `cells` become once the variables take these values."""
-        after = cells
-        for name, (expression, value) in values.items():
-            domain = self.grid.domains[name]
-            try:
-                position = domain.positions(value, scope)
-            except ModelError as error:
-                raise expression.error(str(error)) from None
-            if (position < 0).any():
-                row = int(np.argmin(position))
-                found = scope.label(np.broadcast_to(value, scope.size)[row])
-                raise expression.error(f"{name} would be {found}, which is outside {domain}{scope.describe(row)}")
-            after = after + (position - self.grid.positions(name, cells)) * self.grid.strides[name]
-        if ((state := self.state_of_cell[after]) < 0).any():
-            row = int(np.argmin(state))
-            line = next((expression.line for expression, _ in values.values()), None)
-            raise Misplaced(
-                f"'where' rules out the state {self.grid.labels(after[[row]])[0]}{scope.describe(row)}", line
-            )
-        return state
-
-    def _start(self, states: int) -> Array | None:
-        document, root = self.program.document, self.program.root
-        if "start" not in document:
-            return None
-        try:
-            branches = Branches(root.rows(np.zeros(1, np.intp)), np.zeros(1, np.intp), root.column(Fraction(1)))
-            given: dict[str, Expression] = {}
-            for name, node, line in mapping(document["start"], "it").entries():
-                if (name := identifier(name, line)) not in self.grid.domains:
-                    raise Misplaced(f"unknown variable {quoted(name)}", line)
-                given[name] = parse(node, line, may_draw=True).require([*root.constants, *root.symbols.codes, *given])
-            branches = branches.let(list(given.items()))
-            first = np.full(branches.scope.size, np.argmax(self.state_of_cell >= 0))
-            state = self._moved(first, {name: (given[name], branches.scope[name]) for name in given}, branches.scope)
-        except (ModelError, TooManyRows) as error:
-            cause = error if isinstance(error, ModelError) else self._too_wide(error)
-            raise Misplaced(f"start: {cause}", getattr(error, "line", None) or document.line_of("start")) from None
-        start = np.zeros(states, branches.chance.dtype)
-        np.add.at(start, state, branches.chance)
-        return start
 
     def _naming(self, cells: Indices) -> dict[str, Any]:
         program, symbols = self.program, self.program.root.symbols
