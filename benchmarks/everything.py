@@ -138,8 +138,8 @@ def baselines(folder: Path) -> None:
     solve = best_of(7, lambda: run([sys.executable, "-m", "avgrl_plan.cli", "solve", "twoloop"], folder))
     print(f"\n`solve twoloop` takes {solve:.2f} s, {solve / imports:.2f} times as long as importing its libraries.")
     ap.save(garnet(28_000), path := folder / "ten.yaml")
-    ours, theirs = best_of(2, lambda: ap.load(path)), best_of(2, lambda: yaml.load(path.read_bytes(), yaml.CSafeLoader))
     memory = run([sys.executable, "-c", "import avgrl_plan; avgrl_plan.load('ten.yaml')"], folder)[1]
+    ours, theirs = best_of(2, lambda: ap.load(path)), best_of(2, lambda: yaml.load(path.read_bytes(), yaml.CSafeLoader))
     size = path.stat().st_size / 1e6
     print(
         f"A {size:.0f} MB listed file loads in {ours:.2f} s and {memory:.0f} MB, "

@@ -106,9 +106,8 @@ def improve(values: Values, policy: Indices, goal: Goal, margin: Floats) -> Boun
     least, most = segment_min(own, blocks), segment_max(best, blocks)
     gain = values.offset + (least + segment_max(own, blocks)) / 2
     error = values.rounding(np.maximum(abs(least), abs(most)))
-    slack = (
-        error + (goal.tolerance or 0) / 40
-    )  # for the rounding of the input; with no tolerance, `solve` allows for it
+    # The share of the tolerance covers the rounding of the input; with no tolerance, `solve` allows for that.
+    slack = error + (goal.tolerance or 0) / 40
     lower, upper = values.offset + (least - slack), values.offset + (most + slack)
     lower, upper = lower - np.spacing(abs(lower)) * (lower != 0), upper + np.spacing(abs(upper)) * (upper != 0)
     surely = np.maximum(np.maximum(lower, -upper), 0)  # the gain is at least this large

@@ -17,6 +17,9 @@ from .problem import Problem
 from .refinement import DEEP, refine, residual_of
 from .values import Values, by_state
 
+# Gains are found ten times finer than they are compared, and compared far finer than they are reported.
+_GAIN_TIE = NEGLIGIBLE / 1000
+_GAIN_ACCURACY = _GAIN_TIE / 10
 _TOO_SLOW = "the policy's chain mixes too slowly for its {} to be computed in floating point"
 
 
@@ -96,13 +99,11 @@ class ChainEvaluation:
     @cached_property
     def gain_noise(self) -> Floats:
         """By state, a difference in gain that cannot be told from none."""
-        return TIE * abs(self.gain) + self.input_noise + NEGLIGIBLE * _least(self.chain.reward) * 1e-3
+        return TIE * abs(self.gain) + self.input_noise + _GAIN_TIE * _least(self.chain.reward)
 
     def _from_classes(self, gains: Floats) -> Floats:
         on_classes = by_state(gains, self._recurrent.problem.blocks)
-        return self._extend(on_classes, np.zeros(len(self._transient)), NEGLIGIBLE * 1e-4).clip(
-            gains.min(), gains.max()
-        )
+        return self._extend(on_classes, np.zeros(len(self._transient)), _GAIN_ACCURACY).clip(gains.min(), gains.max())
 
     @cached_property
     def bias(self) -> Floats:

@@ -43,7 +43,7 @@ def _curves(panel: Any, bands: Sequence[Band], quantity: str, objective: str, lo
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     if panel.get_yscale() == "log":  # one method that reaches rounding level should not flatten the others
         ends = [band[2][-1] for band in bands if band[2][-1] > 0] or [0]
-        panel.set_ylim(bottom=max(panel.get_ylim()[0], max(ends) / 1e4, panel.get_ylim()[1] * 1e-7))
+        panel.set_ylim(bottom=max(panel.get_ylim()[0], max(ends) / 1e5, panel.get_ylim()[1] * 1e-7))
     panel.set(xlabel="updates", ylabel=CURVES[quantity].format(objective=objective))
     panel.grid(alpha=0.25)
     return lines

@@ -82,9 +82,8 @@ def draw_outcome(world: World, pair: int, rng: Any) -> Any:
 def _alias_tables(first: Indices, probability: Floats) -> tuple[Floats, Indices]:
     """Vose's construction: each column keeps its own outcome with chance `keep`, and otherwise gives its `alias`."""
     keep, alias = np.empty(len(probability)), np.arange(len(probability)).astype(np.uint32)
-    queue = np.empty(
-        len(probability), np.int64
-    )  # within a row, short columns from the left and tall ones from the right
+    # Within a row, short columns from the left and tall ones from the right.
+    queue = np.empty(len(probability), np.int64)
     for pair in range(len(first) - 1):
         start, stop = np.int64(first[pair]), np.int64(first[pair + 1])
         short, tall = start, stop

@@ -40,9 +40,8 @@ def find_proper_trap(traps: Traps) -> Mask | None:
 @kernel
 def _forced_arrows(moves: Moves, block: Indices, count: int) -> tuple[Indices, Indices]:
     source, target = np.empty(len(moves.successor), np.int32), np.empty(len(moves.successor), np.int32)
-    last_pair = np.full(
-        count, -1, np.int64
-    )  # the last pair in an unbroken run of one state's pairs that enter the block
+    # The last pair in an unbroken run of one state's pairs that enter the block.
+    last_pair = np.full(count, -1, np.int64)
     arrows = 0
     for state in range(len(block)):
         first, stop = np.int64(moves.first_pair[state]), np.int64(moves.first_pair[state + 1])
