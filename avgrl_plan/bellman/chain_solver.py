@@ -35,6 +35,7 @@ class Rung(IntEnum):
 
 SMALL_CHAIN = 100
 PATIENCE = {Rung.KRYLOV: 12, Rung.MULTILEVEL: 80}  # steps allowed for a tenfold gain
+SHORT_TRIAL = 24  # operations for each outcome
 DISSECTION_BUDGET = 3e10  # operations
 
 
@@ -142,7 +143,7 @@ class ChainSolver:
     def _factors(self) -> Factors | Multilevel:
         """Factor the loaded chain, renumbering it if need be. Elimination gives way to Krylov if it fills in."""
         budget = self._fill_budget * self.chain.size + 1e6
-        if self._inverse is None and self.rung == Rung.DIRECT and not self._eliminate(budget):
+        if self._inverse is None and self.rung == Rung.DIRECT and not self._eliminate(self._first_try(budget)):
             jump = mean_jump(self._ordered)
             self._numbering = Numbering(band_order(self.chain, self.blocks))
             if self._eliminate(budget) or mean_jump(self._ordered) < jump / 2:
@@ -162,6 +163,11 @@ class ChainSolver:
                 self._aggregates = self._aggregates or Aggregates(self._ordered, self.blocks)
                 self._inverse = Multilevel(*system, self._aggregates)
         return self._inverse
+
+    def _first_try(self, budget: float) -> float:
+        """States numbered as if at random seldom eliminate well, so that order gets only a short trial."""
+        scattered = self._numbering.unchanged and mean_jump(self.chain) > self.chain.states / 5
+        return min(budget, SHORT_TRIAL * self.chain.size + 1e6) if scattered else budget
 
     def _eliminate(self, budget: float) -> bool:
         self._inverse = factors = factor_exactly(*self._renumber(), budget=budget)

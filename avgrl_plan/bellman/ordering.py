@@ -18,17 +18,18 @@ class Numbering:
     """The order in which states are eliminated; with no `order`, their own."""
 
     def __init__(self, order: Indices | None = None) -> None:
+        self.unchanged = order is None
         self.order: Any = slice(None) if order is None else order
         self.rank: Any = slice(None) if order is None else ranks(order, len(order))
 
     def chain(self, chain: Moves) -> Moves:
-        return chain if isinstance(self.order, slice) else chain.select(self.order, rename=self.rank)
+        return chain if self.unchanged else chain.select(self.order, rename=self.rank)
 
     def forward(self, states: Indices) -> Indices:
-        return states if isinstance(self.order, slice) else self.rank[states]
+        return states if self.unchanged else self.rank[states]
 
     def back(self, states: Indices) -> Indices:
-        return states if isinstance(self.order, slice) else self.order[states]
+        return states if self.unchanged else self.order[states]
 
 
 def band_order(chain: Moves, blocks: Indices) -> Indices:
@@ -68,9 +69,9 @@ def _links(chain: Moves, blocks: Indices) -> tuple[Any, Indices]:
     if count > 1 or hub.any():
         links.data = rank[links.indices] == np.repeat(np.where(hub, -1, rank), degree)
         links.eliminate_zeros()
-    return links, rank if len(blocks) == 2 else np.unique(
-        rank + 2 * count * owners(blocks).astype(np.int64), return_inverse=True
-    )[1]
+    if len(blocks) > 2:
+        rank = np.unique(rank + 2 * count * owners(blocks).astype(np.int64), return_inverse=True)[1]
+    return links, rank
 
 
 def _by_rank(order: Indices, rank: Indices) -> Indices:
