@@ -16,6 +16,8 @@ from typing import IO, Any
 from . import limits
 from .errors import ModelError
 
+FORMAT_VERSION = 1  # of models, results and study folders
+
 # A spreadsheet would run such a cell as a formula. Cells that already start with apostrophes get one more.
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d*\.?\d+(?:[eE][+-]?\d+|/\d+)?\Z))")
 

@@ -134,16 +134,18 @@ class MDP:
         return range(self.first_pair[index], self.first_pair[index + 1])
 
     def actions(self, state: str | int) -> list[str]:
-        return self.action_names.take(self.action_codes(np.array(self.pairs(state))))
+        return self.actions_of(np.array(self.pairs(state)))
 
     def state_of(self, pairs: Any) -> Indices:
         return owner_of(self.first_pair, pairs)
 
     def choices(self, policy: Indices) -> dict[str, str]:
         """A policy given as each state's index among its actions, by name."""
-        return dict(
-            zip(self.states, self.action_names.take(self.action_codes(self.first_pair[:-1] + policy)), strict=True)
-        )
+        return dict(zip(self.states, self.actions_of(self.first_pair[:-1] + policy), strict=True))
+
+    def actions_of(self, pairs: Indices | None = None) -> list[str]:
+        """The names of the given pairs' actions, or of every pair's."""
+        return self.action_names.take(self.action_codes(pairs))
 
     def action_codes(self, pairs: Indices | None = None) -> Indices:
         """The position in `action_names` of the given pairs' actions, or of every pair's."""
@@ -169,7 +171,7 @@ class MDP:
         pair = owners(self.moves.first_outcome)
         ends = (self.states.take(self.state_of(pair)), self.states.take(self.moves.successor))
         columns = {
-            "action": self.action_names.take(self.action_codes(pair)),
+            "action": self.actions_of(pair),
             "probability": self.moves.probability.tolist(),
         }
         columns |= {
@@ -180,6 +182,13 @@ class MDP:
         with gc_paused():
             graph.add_edges_from(zip(*ends, labels, strict=True))
         return graph
+
+    @property
+    def title(self) -> str:
+        return self.name or "Model"
+
+    def heading(self) -> str:
+        return f"{self.title} ({self.size_in_words()})"
 
     def size_in_words(self) -> str:
         counts = {"state": self.moves.states, "pair": self.moves.pairs, "transition": self.moves.size}

@@ -15,6 +15,11 @@ from .model import MDP
 from .names import by_name_or_index
 
 
+def uniform_weights(mdp: MDP) -> Floats:
+    counts = lengths(mdp.first_pair)
+    return np.repeat(1 / counts, counts)
+
+
 def pair_weights(mdp: MDP, policy: Any) -> Floats:
     """`policy` is a name in the model, "uniform", a mapping from states to an action or to probabilities
     of actions, an action for each state (index or name), or probabilities by pair or by state and action."""
@@ -26,7 +31,7 @@ def pair_weights(mdp: MDP, policy: Any) -> Floats:
             raise ModelError(
                 f"unknown policy {quoted(policy)}{suggestion(policy, [*mdp.policies, 'uniform', 'optimal'])}"
             )
-        return np.repeat(1 / counts, counts)
+        return uniform_weights(mdp)
     if isinstance(source := getattr(policy, "mdp", None), MDP) and getattr(policy, "policy", None) is not None:
         found = np.atleast_2d(policy.policy)[0]  # of several runs, the first
         policy = found if source is mdp else source.choices(found)  # another model may order things differently

@@ -13,6 +13,7 @@ from ..arrays import Array, Floats, owners, segment_sum
 from ..bellman.evaluation import ChainEvaluation
 from ..bellman.problem import Problem
 from ..errors import NotApplicable, quoted
+from ..files import FORMAT_VERSION
 from ..formats.policy_file import load_policy
 from ..model import MDP, require_model
 from ..policies import pair_weights
@@ -88,7 +89,12 @@ class Evaluation(ByState):
         return long_run_mean(self.mdp, expression, self.pair_frequency)
 
     def to_dict(self) -> dict[str, Any]:
-        summary = {"format": 1, "objective": self.mdp.objective, "gain": self.start_gain, "measures": self.measures}
+        summary = {
+            "format": FORMAT_VERSION,
+            "objective": self.mdp.objective,
+            "gain": self.start_gain,
+            "measures": self.measures,
+        }
         return summary | {"recurrent_classes": self.recurrent_classes, "states": self._states_by_name()}
 
     def report(self) -> Report:

@@ -11,6 +11,7 @@ from ..arrays import EPS, Array, Floats, Indices, owners
 from ..bellman.backup import drifts
 from ..bellman.evaluation import ChainEvaluation
 from ..bellman.problem import Problem
+from ..files import FORMAT_VERSION
 from ..model import MDP
 from ..pictures.policy_runs import policy_runs
 from ..report import Report, fraction_text
@@ -89,7 +90,7 @@ class Solution(ByState):
     def to_dict(self) -> dict[str, Any]:
         plain = [x if isinstance(x, float) else fraction_text(x) for x in (self.start_gain, *self.bounds)]
         summary = {"objective": self.mdp.objective, "gain": plain[0], "bounds": plain[1:], "method": self.method}
-        return {"format": 1, **summary, "steps": self.steps, "states": self._states_by_name()}
+        return {"format": FORMAT_VERSION, **summary, "steps": self.steps, "states": self._states_by_name()}
 
     def report(self) -> Report:
         facts = [("class", classify(self.mdp).summary()), ("gain", self._gain_in_words())]
@@ -105,7 +106,7 @@ class Solution(ByState):
         return " to ".join(map(repr, self.bounds))
 
     def _actions(self, states: Indices) -> list[str]:
-        return self.mdp.action_names.take(self.mdp.action_codes(self._pairs[states].astype(np.intp)))
+        return self.mdp.actions_of(self._pairs[states].astype(np.intp))
 
     def _columns(self, states: Array) -> dict[str, list[Any]]:
         return super()._columns(states) | {"action": self._actions(states)}

@@ -59,7 +59,7 @@ class ByState(Result):
             notes.append(
                 f"{len(rows)} of {len(self.gain):,} states shown; --output FILE or .save(FILE) writes them all."
             )
-        title = f"{self.mdp.name or 'Model'} ({self.mdp.size_in_words()})"
+        title = self.mdp.heading()
         return Report(title, facts, [Table(header, rows, len(text_columns), len(self.gain))], notes)
 
     def _gain_varies(self) -> bool:

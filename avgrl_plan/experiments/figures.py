@@ -59,7 +59,7 @@ def plot_runs(runs: Runs, path: Any) -> Picture:
     ]
     with picture(3.3 * len(quantities) + 0.5, 3.2, path) as figure:
         figure.suptitle(
-            plain(f"{runs.mdp.name or 'Model'}: {runs.algorithm}, {len(runs.gain)} run{'s' * (len(runs.gain) > 1)}", 90)
+            plain(f"{runs.mdp.title}: {runs.algorithm}, {len(runs.gain)} run{'s' * (len(runs.gain) > 1)}", 90)
         )
         for panel, quantity in zip(figure.subplots(1, len(quantities), squeeze=False)[0], quantities, strict=True):
             _curves(panel, [_band_of(runs, quantity)], quantity, runs.mdp.objective, log_x=_is_error(quantity))

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Floats, Indices, grouped, offsets, owners, segment_sum
 from ..draft import Draft
 from ..errors import ModelError, ModelWarning, quoted
-from ..files import as_path
+from ..files import FORMAT_VERSION, as_path
 from ..formats.csv_model import payment_column
 from ..formats.large_table import read_large_table
 from ..model import MDP
@@ -102,7 +102,7 @@ class Log(Result):
         )
         noise = np.sqrt(np.maximum(np.bincount(self.pair, self.probability**-2.0), visits * weighted / self.visits))
         if len(off := np.flatnonzero(abs(weighted - visits) > 7 * noise)):
-            name, action = self.model.states[state[off[0]]], self.model.action_names[self.model.action_codes(off)[0]]
+            name, action = self.model.states[state[off[0]]], self.model.actions_of(off[:1])[0]
             self._doubts.append(
                 f"the probability column disagrees with the log itself, in which {quoted(action)} is taken "
                 f"{self.behaviour[off[0]]:.1%} of the time in {quoted(name)}; drop the column to use such frequencies"
@@ -169,7 +169,7 @@ class Log(Result):
 
     def columns(self) -> dict[str, list[Any]]:
         mdp = self.model
-        names = {"state": mdp.states.take(owners(mdp.first_pair)), "action": mdp.action_names.take(mdp.action_codes())}
+        names = {"state": mdp.states.take(owners(mdp.first_pair)), "action": mdp.actions_of()}
         return names | {"rows": self.visits.tolist()}
 
     def to_dict(self) -> dict[str, Any]:
@@ -179,7 +179,7 @@ class Log(Result):
             "states": self.model.moves.states,
             "pairs": self.model.moves.pairs,
         }
-        return {"format": 1, **sizes, "uncovered": self.uncovered, "dead_ends": self.dead_ends}
+        return {"format": FORMAT_VERSION, **sizes, "uncovered": self.uncovered, "dead_ends": self.dead_ends}
 
     def report(self) -> Report:
         facts = [("rows", f"{self.rows:,}"), ("model", self.model.size_in_words())]

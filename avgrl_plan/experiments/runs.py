@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Indices
+from ..files import FORMAT_VERSION
 from ..incremental import meter
 from ..incremental.setup import Setup
 from ..report import Report, Result, Table, listed, number, records, shown_rows
@@ -142,7 +143,7 @@ class Runs(Result):
             if run["run"] == 0 or self.mdp.moves.states * len(runs) <= 1_000_000:
                 run["policy"] = None if run["diverged"] else self.mdp.choices(policy)
         return {
-            "format": 1,
+            "format": FORMAT_VERSION,
             **about,
             "objective": self.mdp.objective,
             "exact_gain": listed([self.exact_gain])[0],
@@ -177,9 +178,7 @@ class Runs(Result):
                     len(states),
                 )
             )
-        return Report(
-            self.mdp.name or "Model", facts, tables, self.notes + ["± is the standard error over runs."] * (runs > 1)
-        )
+        return Report(self.mdp.title, facts, tables, self.notes + ["± is the standard error over runs."] * (runs > 1))
 
 
 def _blew_up(last: Floats, values: Floats, setup: Setup) -> Any:

@@ -11,8 +11,7 @@ import numpy as np
 
 from .. import __version__
 from ..errors import ModelError
-from ..files import read_text, replacing, write_json
-from ..formats.source import FORMAT_VERSION
+from ..files import FORMAT_VERSION, read_text, replacing, write_json
 from .study_spec import Spec
 
 

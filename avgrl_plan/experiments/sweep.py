@@ -9,6 +9,7 @@ from typing import Any
 from .. import progress
 from ..errors import Error, ModelError
 from ..exact.driver import solve
+from ..files import FORMAT_VERSION
 from ..formats.numerals import parse_number
 from ..formats.registry import load
 from ..report import Report, Result, Table, fraction_text, number, records
@@ -66,7 +67,7 @@ class Sweep(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "format": 1,
+            "format": FORMAT_VERSION,
             "objective": self.objective,
             "parameter": self.parameter,
             "results": records(self.columns()),

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, owners
+from ..arrays import Array, owner_of, owners
 from ..draft import Draft
 from ..errors import quoted
 from ..files import read_text, replacing
@@ -60,7 +60,7 @@ def drn_draft(source: Source, text: str, exact: bool) -> Draft:
         return parse_numbers([text or "0" for text in texts], exact, lambda i: f"{source.place(at[i])}reward: ")
 
     def outcome_place(i: int) -> str:
-        pair = int(np.searchsorted(body.first_outcome, i, side="right")) - 1
+        pair = int(owner_of(np.array(body.first_outcome), i))
         return source.place(body.action_lines[pair] + 1 + i - body.first_outcome[pair])
 
     first_pair, states = np.array(body.first_pair), len(body.first_pair) - 1

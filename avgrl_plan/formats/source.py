@@ -19,8 +19,6 @@ from ..errors import ModelError, ModelWarning, quoted, suggestion
 from ..garbage import gc_paused
 from ..model import MDP
 
-FORMAT_VERSION = 1
-
 
 @dataclass(frozen=True)
 class Source:

@@ -14,11 +14,11 @@ from .. import limits
 from ..arrays import Array, offsets, owners
 from ..draft import Draft
 from ..errors import ModelError
-from ..files import read_bytes, replacing
+from ..files import FORMAT_VERSION, read_bytes, replacing
 from ..matrices import AXES, is_matrix_list, pair_draft, toolbox_draft
 from ..model import MDP
 from ..names import Names
-from .source import FORMAT_VERSION, Source
+from .source import Source
 
 DENSE_ENTRIES = 10_000_000
 SYNONYMS = ("p t q transitions transition", "r reward rewards", "c cost costs")

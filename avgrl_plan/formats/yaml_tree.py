@@ -17,9 +17,8 @@ import yaml
 
 from .. import limits
 from ..errors import ModelError, quoted, suggestion
-from ..files import read_bytes
+from ..files import FORMAT_VERSION, read_bytes
 from ..garbage import gc_paused
-from .source import FORMAT_VERSION
 
 QUOTE_HINT = "; inside {...} or [...] YAML splits at commas and brackets, so put the expression in quotes"
 _ESCAPES = re.compile(rb"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)

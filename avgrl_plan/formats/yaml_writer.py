@@ -13,10 +13,9 @@ import numpy as np
 from ..arrays import Array
 from ..draft import Draft
 from ..errors import ModelError
-from ..files import replacing
+from ..files import FORMAT_VERSION, replacing
 from ..model import MDP
 from .numerals import numerals
-from .source import FORMAT_VERSION
 
 EXACT_SIZE = 100_000  # transitions up to which typed fractions are written as fractions
 _PLAIN = re.compile(r"\w[\w.=()-]*")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import INDEX, Floats, Indices, frozen
+from ..arrays import INDEX, Floats, Indices, frozen, owners
 from ..jit import inline, kernel
 from ..model import MDP
 
@@ -40,7 +40,7 @@ def model_world(mdp: MDP, mode: int) -> World:
     return World(
         mode,
         moves.first_pair,
-        _owners(mdp),
+        frozen(owners(mdp.first_pair)),
         moves.first_outcome,
         keep,
         alias,
@@ -56,17 +56,13 @@ def log_world(mdp: MDP, pair: Any, successor: Any, reward: Any, duration: Any = 
     return World(
         REPLAY,
         mdp.moves.first_pair,
-        _owners(mdp),
+        frozen(owners(mdp.first_pair)),
         _NO_INDICES,
         _NO_NUMBERS,
         _NO_INDICES,
         *rows,
         ratio=frozen(ratio, float),
     )
-
-
-def _owners(mdp: MDP) -> Indices:
-    return frozen(mdp.state_of(np.arange(mdp.moves.pairs)), INDEX)
 
 
 @inline

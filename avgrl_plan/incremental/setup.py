@@ -97,7 +97,7 @@ class Setup:
             advice = "use evaluate" if rule.kind == "prediction" else "use smdp-differential-q"
             return f"{rule.name} ignores durations, and this model has them; {advice}"
         if len(uncovered := np.flatnonzero((self.target > 0) & (self.behaviour == 0))):
-            state, action = mdp.states[mdp.state_of(uncovered)[0]], mdp.action_names[mdp.action_codes(uncovered)[0]]
+            state, action = mdp.states[mdp.state_of(uncovered)[0]], mdp.actions_of(uncovered[:1])[0]
             return f"the behaviour does not cover the target: it never takes {quoted(action)} in state {quoted(state)}"
         if rule.on_policy and not np.allclose(self.target, self.behaviour, rtol=1e-9, atol=0):
             return f"{rule.name} is on-policy only, but the behaviour policy is not the target; use differential-td"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import networkx
 import numpy as np
@@ -24,16 +24,20 @@ MOST_OUTCOMES = 400
 def diagram(mdp: MDP, optimal: Indices, gain: float, path: str | Path | None) -> Any:
     """Write DOT if the path ends in .dot or .gv; otherwise return a figure, and save it if there is a path."""
     graph = _bipartite(mdp, set(optimal.tolist()))
-    title = f"{mdp.name or 'Model'}: optimal gain {gain:.6g}"
-    if path is not None and Path(path).suffix.lower() in (".dot", ".gv"):
+    title = f"{mdp.title}: optimal gain {gain:.6g}"
+    if _is_dot(path):
         with replacing(path) as file:
             file.write(_dot(graph, title))
         return None
     return _figure(graph, title, path)
 
 
+def _is_dot(path: str | Path | None) -> TypeGuard[str | Path]:
+    return path is not None and Path(path).suffix.lower() in (".dot", ".gv")
+
+
 def check_size(mdp: MDP, path: str | Path | None) -> None:
-    room = 50 if path is not None and Path(path).suffix.lower() in (".dot", ".gv") else 1
+    room = 50 if _is_dot(path) else 1
     if mdp.moves.states > room * limits.DRAWN_STATES or mdp.moves.size > room * MOST_OUTCOMES:
         raise NotApplicable(
             f"a drawing holds {limits.DRAWN_STATES} states and {MOST_OUTCOMES} transitions (DOT, 50 times that), "
@@ -48,7 +52,7 @@ def _bipartite(mdp: MDP, optimal: set[int]) -> Any:
         graph.add_node(
             ("s", state), lines=name.split(",") if mdp.variables else [name], component=int(components.label[state])
         )
-    names = mdp.action_names.take(mdp.action_codes())
+    names = mdp.actions_of()
     for pair, state in enumerate(owners(mdp.first_pair).tolist()):
         facts = [f"{mdp.objective} {number(float(mdp.reward[pair]), 5)}"] * bool(mdp.reward[pair])
         facts += [] if mdp.duration is None else [f"time {number(float(mdp.duration[pair]), 3)}"]

@@ -31,7 +31,7 @@ def plot_policy(mdp: MDP, actions: Indices, bias: Floats, gain: Any, path: Any) 
     choice = np.searchsorted(used, actions)
     names = [plain(name, 30) for name in mdp.action_names.take(used)]
     with picture(*((6.4, 5) if len(axes) == 1 else (9.6, 4)), path) as figure:
-        figure.suptitle(f"{plain(mdp.name or 'Model')}: optimal policy, gain {float(gain):.6g}")
+        figure.suptitle(f"{plain(mdp.title)}: optimal policy, gain {float(gain):.6g}")
         draw = _along_a_line if len(axes) == 1 else _on_a_grid
         draw(figure, axes, choice, names, bias, f"bias ({mdp.objective})")
     return figure

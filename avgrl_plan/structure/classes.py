@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Indices, Mask, grouped, owners, segment_argmax
+from ..files import FORMAT_VERSION
 from ..graph.digraph import closed_components, distances, state_graph
 from ..graph.end_components import end_components
 from ..model import MDP, require_model
@@ -122,7 +123,7 @@ class Classification(Result):
 
     def to_dict(self) -> dict[str, Any]:
         names = [*CLASSES, "period", "end_components", "transient", "witnesses", "guarantees"]
-        return {"format": 1} | {name: getattr(self, name) for name in names}
+        return {"format": FORMAT_VERSION} | {name: getattr(self, name) for name in names}
 
     def columns(self) -> dict[str, list[Any]]:
         number = {state: i for i, members in enumerate(self.end_components) for state in members}
@@ -138,7 +139,7 @@ class Classification(Result):
         if len(self.end_components) > 8:
             facts.append(("", f"... ({len(self.end_components):,} in all)"))
         facts += [("transient", listing(self.transient) or "none"), ("", ""), *self.guarantees.items()]
-        return Report(f"{self.mdp.name or 'Model'} ({self.mdp.size_in_words()})", facts)
+        return Report(self.mdp.heading(), facts)
 
     def _reason(self, name: str) -> str:
         def in_words(trap: dict[str, str]) -> str:
@@ -195,6 +196,4 @@ class Classification(Result):
     def _staying_policy(self, trap: Mask) -> dict[str, str]:
         states = np.flatnonzero(trap)
         pairs = segment_argmax(self._traps.largest(trap)[1], self.mdp.first_pair)[states]
-        return dict(
-            zip(self.mdp.states.take(states), self.mdp.action_names.take(self.mdp.action_codes(pairs)), strict=True)
-        )
+        return dict(zip(self.mdp.states.take(states), self.mdp.actions_of(pairs), strict=True))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import limits, progress
-from ...arrays import INDEX, Array, Indices, offsets, segment_sum
+from ...arrays import INDEX, Array, Indices, offsets, owner_of, segment_sum
 from ...draft import Draft
 from ...errors import ModelError, quoted
 from ...names import Names
@@ -62,7 +62,7 @@ class _Expansion:
             raise ModelError(
                 f"state {quoted(grid.labels(cells[counts == 0][:1])[0])} has no action: no 'when' holds there"
             )
-        action = np.searchsorted(self.first_code, code, side="right") - 1
+        action = owner_of(self.first_code, code)
         names = [name for entry in program.actions for name in entry.names(np.arange(entry.arguments.size))]
         return Draft(
             offsets(counts),

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Indices
+from ...policies import uniform_weights
 from ..rule import Rule, Task, Transition, draw_pair, v_value
 from ..schedules import StepSize
-from .softmax import soften, uniform
+from .differential_td import td_error
+from .softmax import soften
 
 
 class Tables(NamedTuple):
@@ -24,7 +26,7 @@ class Tables(NamedTuple):
 
 def start(task: Task, eta: float | None = None, kappa: float = 0.5) -> Tables:
     """The actor's step is `kappa` times the critic's, on rewards scaled to a range of 1."""
-    actor = (np.zeros(task.pairs), uniform(task))
+    actor = (np.zeros(task.pairs), uniform_weights(task.mdp))
     return Tables(
         task.first_pair,
         np.zeros(task.states),
@@ -40,7 +42,7 @@ def act(tables: Tables, state: int, rng: Any) -> int:
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
-    delta = step.reward - tables.gain[0] + tables.v[step.next_state] - tables.v[step.state]
+    delta = td_error(tables, step)
     tables.v[step.state] += alpha * delta
     tables.gain[0] += tables.eta * alpha * (step.reward - tables.gain[0])
     for pair in range(tables.first_pair[step.state], tables.first_pair[step.state + 1]):

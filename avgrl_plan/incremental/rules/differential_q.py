@@ -24,8 +24,13 @@ def start(task: Task, eta: float | None = None, epsilon: float = 0.1) -> Tables:
 
 
 @inline
+def td_error(tables: Any, step: Transition) -> float:
+    return step.reward - tables.gain[0] + best_value(tables, step.next_state) - tables.q[step.pair]
+
+
+@inline
 def update(tables: Any, step: Transition, alpha: float) -> None:
-    delta = step.reward - tables.gain[0] + best_value(tables, step.next_state) - tables.q[step.pair]
+    delta = td_error(tables, step)
     tables.q[step.pair] += alpha * delta
     tables.gain[0] += tables.eta * alpha * delta
 

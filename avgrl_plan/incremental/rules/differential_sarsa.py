@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ..rule import Rule, Task, Transition
+from . import differential_q
 from .fading import fading_greedy
 
 
@@ -23,8 +24,7 @@ class Tables(NamedTuple):
 
 
 def start(task: Task, eta: float | None = None, epsilon: float = -1.0) -> Tables:
-    tables = (task.first_pair, np.zeros(task.pairs), np.zeros(1))
-    return Tables(*tables, eta or 1 / task.pairs, epsilon, np.zeros(task.states), np.full(2, -1), task.rng)
+    return Tables(*differential_q.start(task, eta, epsilon), np.zeros(task.states), np.full(2, -1), task.rng)
 
 
 def act(tables: Tables, state: int, rng: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Floats, Indices
 from ..rule import Rule, Task, Transition, best_value
 from ..schedules import StepSize
+from . import differential_q
 from .fading import fading_greedy
 
 
@@ -23,15 +24,7 @@ class Tables(NamedTuple):
 
 
 def start(task: Task, eta: float | None = None, epsilon: float = -1.0) -> Tables:
-    return Tables(
-        task.first_pair,
-        np.zeros(task.pairs),
-        np.zeros(1),
-        eta or 1 / task.pairs,
-        epsilon,
-        np.zeros(task.states),
-        np.zeros(2),
-    )
+    return Tables(*differential_q.start(task, eta, epsilon), np.zeros(task.states), np.zeros(2))
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:

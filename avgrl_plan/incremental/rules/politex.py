@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Indices
+from ...policies import uniform_weights
 from ..rule import Rule, Task, Transition, draw_pair, explore
-from .softmax import soften, uniform
+from .softmax import soften
 
 
 class Tables(NamedTuple):
@@ -31,7 +32,7 @@ def start(
     task: Task, eta: float | None = None, epsilon: float = 0.1, kappa: float = 1.0, phase: int | None = None
 ) -> Tables:
     """`kappa` weighs each phase's Q, on rewards scaled to a range of 1."""
-    tables = (np.zeros(task.pairs), np.zeros(1), np.zeros(task.pairs), uniform(task), np.zeros(1, np.int64))
+    tables = (np.zeros(task.pairs), np.zeros(1), np.zeros(task.pairs), uniform_weights(task.mdp), np.zeros(1, np.int64))
     length = max(1, int(phase or 100 * task.pairs))
     return Tables(task.first_pair, *tables, eta or 1 / task.pairs, epsilon, kappa / task.reward_range[1], length)
 

@@ -13,6 +13,7 @@ import numpy as np
 from ...arrays import Floats, Indices
 from ..rule import Rule, Task, Transition, v_value
 from ..schedules import StepSize
+from .differential_td import td_error
 
 
 class Tables(NamedTuple):
@@ -43,7 +44,7 @@ def start(task: Task, kappa: float = 20.0) -> Tables:
 def update(tables: Tables, step: Transition, alpha: float) -> None:
     v, mass, pairs = tables.v, tables.mass, len(tables.mass)
     weight = mass[step.pair] * pairs / tables.total[0]
-    delta = step.reward - tables.gain[0] + v[step.next_state] - v[step.state]
+    delta = td_error(tables, step)
     change = min(alpha * weight, 1.0)
     v[step.state] = min(v[step.state] + change * tables.scale, tables.bound)
     v[step.next_state] = max(v[step.next_state] - change * tables.scale, -tables.bound)

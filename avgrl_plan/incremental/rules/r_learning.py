@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..rule import Rule, Transition, best_value
-from .differential_q import Tables, start
+from .differential_q import Tables, start, td_error
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
     greedy = tables.q[step.pair] == best_value(tables, step.state)
-    delta = step.reward - tables.gain[0] + best_value(tables, step.next_state) - tables.q[step.pair]
+    delta = td_error(tables, step)
     tables.q[step.pair] += alpha * delta
     tables.gain[0] += tables.eta * alpha * delta if greedy else 0.0
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ...jit import inline
-from ..rule import Rule, Task, Transition, best_value
+from ..rule import Rule, Task, Transition
+from .differential_q import td_error
 from .references import reference_pairs
 
 
@@ -45,7 +46,7 @@ def _reference_value(tables: Tables) -> float:
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] = _reference_value(tables)
-    change = alpha * (step.reward - tables.gain[0] + best_value(tables, step.next_state) - tables.q[step.pair])
+    change = alpha * td_error(tables, step)
     tables.q[step.pair] += change
     tables.total[0] += change
     if len(tables.tournament):

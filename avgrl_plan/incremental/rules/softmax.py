@@ -6,14 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats
 from ...jit import inline
-from ..rule import Task
-
-
-def uniform(task: Task) -> Floats:
-    counts = np.diff(task.first_pair)
-    return np.repeat(1 / counts, counts)
 
 
 @inline

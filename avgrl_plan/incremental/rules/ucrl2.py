@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
+from ...arrays import Floats, Indices, segment_max, segment_sum
 from ...errors import NotApplicable
 from ...jit import inline
 from ..rule import Rule, Task, Transition
@@ -70,15 +70,15 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
 
 def refresh(tables: Tables) -> None:
     seen = np.maximum(tables.visits, 1)
-    values, first = tables.likeliest, tables.first_pair[:-1]
+    values, first = tables.likeliest, tables.first_pair
     for _ in range(200):
         q = (tables.paid + tables.arrivals @ values) / seen + (tables.visits == 0) * values.min()
-        rise = np.maximum.reduceat(q, first) - values
+        rise = segment_max(q, first) - values
         values += 0.75 * (rise - rise[0])
         if np.ptp(rise) < 1e-5:
             break
     tables.q[:] = tables.reward_range * q
-    tables.gain[0] = tables.least_reward + tables.reward_range * np.average(rise, weights=np.add.reduceat(seen, first))
+    tables.gain[0] = tables.least_reward + tables.reward_range * np.average(rise, weights=segment_sum(seen, first))
 
 
 @inline
