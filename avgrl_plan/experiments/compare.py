@@ -13,7 +13,7 @@ from .. import progress
 from ..arrays import Floats
 from ..errors import ModelError, NotApplicable, NotConverged, quoted, suggestion
 from ..exact.driver import METHODS, solve
-from ..exact.evaluate import evaluate
+from ..files import FORMAT_VERSION
 from ..incremental.catalogue import RULES
 from ..incremental.rule import Rule
 from ..jit import compile_from_now_on
@@ -60,10 +60,8 @@ def compare(
     wanted = _Selection(only)
     compile_from_now_on()
     yardstick = Yardstick(mdp)
-    result = Comparison(mdp, evaluate(mdp, yardstick.optimal).start_gain, steps, runs)
-    result.methods += [
-        _exact_entry(yardstick, name, result.exact_gain) for name in METHODS if wanted.takes(name, "exact", "control")
-    ]
+    result = Comparison(mdp, yardstick.evaluation(yardstick.optimal).start_gain, steps, runs)
+    result.methods += [_exact_entry(yardstick, name) for name in METHODS if wanted.takes(name, "exact", "control")]
     jobs = [
         (kind, mode, rule)
         for kind, mode in KINDS.items()
@@ -119,7 +117,7 @@ def _check_practical(rule: Rule, mdp: MDP, named: bool) -> None:
         raise NotApplicable(f"{rule.name} is slow on a model this large; ask for it with --only")
 
 
-def _exact_entry(yardstick: Yardstick, method: str, exact_gain: float) -> Entry:
+def _exact_entry(yardstick: Yardstick, method: str) -> Entry:
     mdp, seconds = yardstick.mdp, np.inf
     try:
         for _ in range(2):  # a quick solve is mostly loading and compiling the first time
@@ -129,12 +127,12 @@ def _exact_entry(yardstick: Yardstick, method: str, exact_gain: float) -> Entry:
                 break
     except NotConverged:
         return Entry(method, "exact", status="not converged")
-    exact = evaluate(mdp, yardstick.optimal)
+    exact = yardstick.evaluation(yardstick.optimal)
     error = solution.bias - exact.bias
     value_error = np.sqrt((exact.frequency * (error - (exact.frequency * error).sum()) ** 2).sum())
     scores = (
         solution.start_gain,
-        abs(solution.start_gain - exact_gain),
+        abs(solution.start_gain - exact.start_gain),
         yardstick.gain_of(solution.policy),
         value_error,
     )
@@ -163,7 +161,7 @@ class Comparison(Result):
 
     def to_dict(self) -> dict[str, Any]:
         about = {
-            "format": 1,
+            "format": FORMAT_VERSION,
             "objective": self.mdp.objective,
             "exact_gain": self.exact_gain,
             "steps": self.steps,
@@ -204,7 +202,7 @@ class Comparison(Result):
             "Means over runs, ± their standard error. Value error is the offset-free RMSVE; seconds are for one run."
         )
         table = Table(["method", "gain", "gain error", "policy gain", "value error", "seconds"], rows)
-        return Report(f"{self.mdp.name or 'Model'} ({self.mdp.size_in_words()})", facts, [table], [legend, *notes])
+        return Report(self.mdp.heading(), facts, [table], [legend, *notes])
 
     def _cells(self, entry: Entry) -> list[str]:
         if entry.status != "ok":

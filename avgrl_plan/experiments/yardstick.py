@@ -26,7 +26,8 @@ class Yardstick:
     def __init__(self, mdp: MDP) -> None:
         require_model(mdp)
         self.mdp = mdp
-        self._answers: dict[bytes, tuple[Evaluation, Truth]] = {}
+        self._evaluations: dict[bytes, Evaluation] = {}
+        self._truths: dict[bytes, Truth] = {}
         self._gains: dict[bytes, float] = {}
 
     @cached_property
@@ -43,17 +44,21 @@ class Yardstick:
         )
         return self.optimal if is_optimal else resolve_policy(self.mdp, policy)
 
+    def evaluation(self, weights: Floats) -> Evaluation:
+        if (key := weights.tobytes()) not in self._evaluations:
+            self._evaluations[key] = evaluate(self.mdp, weights)
+        return self._evaluations[key]
+
     def answer(self, setup: Setup) -> tuple[Evaluation, Truth]:
         weights = self.optimal if setup.rule.kind == "control" else setup.target
-        if (key := weights.tobytes()) not in self._answers:
-            exact, sign = evaluate(self.mdp, weights), self.mdp.sign
+        exact, sign = self.evaluation(weights), self.mdp.sign
+        if (key := weights.tobytes()) not in self._truths:
             states = np.flatnonzero(exact.frequency)
             pairs = segment_argmax(weights, self.mdp.first_pair)[states]
-            self._answers[key] = (
-                exact,
-                Truth(sign * exact.start_gain, states, pairs, exact.frequency[states], sign * exact.bias[states]),
+            self._truths[key] = Truth(
+                sign * exact.start_gain, states, pairs, exact.frequency[states], sign * exact.bias[states]
             )
-        return self._answers[key]
+        return exact, self._truths[key]
 
     def gain_of(self, policy: Indices) -> float:
         if (key := policy.tobytes()) not in self._gains:
