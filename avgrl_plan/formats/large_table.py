@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,10 +19,11 @@ LARGE_FILE = 20_000_000  # bytes
 
 def read_large_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
     """Without polars, or for a small file, this is `read_table`, at about a million rows a second."""
-    if not find_spec("polars") or len(data := read_bytes(path)) < LARGE_FILE:
+    if not (os.path.isfile(path) and os.path.getsize(path) >= LARGE_FILE and find_spec("polars")):
         return read_table(path, required, optional)
     import polars
 
+    data = read_bytes(path)
     top = decode(data[: data.rfind(b"\n", 0, 1_000_000) + 1], path).replace("\r\n", "\n").split("\n")
     layout = find_layout(top, path, required, optional)
     schema = {str(i): polars.String for i in range(layout.width)}
