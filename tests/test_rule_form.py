@@ -1,4 +1,6 @@
 import math
+import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -28,6 +30,9 @@ actions:
         ("0 < x <= 2", [0, 1, 1, 0]),
         ("(x > 0) + (x > 1) - (x > 2)", [0, 1, 2, 1]),
         ("x in [1, lambda + 1] or not x", [1, 1, 0, 1]),
+        ("x or 5", [5, 1, 2, 3]),
+        ("(x and 7) + (0 or x > 1 or half) + 10 * (2 and 3)", [30.5, 37.5, 38, 38]),
+        ("x and 6 / x", [0, 6, 3, 2]),
         ("6 / x if x else -1", [-1, 6, 3, 2]),
         ("x > 0 and 6 / x > 2", [0, 1, 1, 0]),
         ("table[x // 2][x % 2] + len(table[1]) * sum(table[0])", [10, 11, 12, 13]),
@@ -181,6 +186,32 @@ def test_impossible_branches_may_leave_the_range(load):
               - {p: 1 - p - 0.3, next: {x: 99}}
     """)
     assert mdp.P.toarray()[1] == pytest.approx([0.35, 0.65, 0])
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "x ** 4 % 10",
+        "x ** 4 // 10 % 7",
+        "-x ** 4 // 7 % 1000",
+        "floor(x ** 4 / 10) % 7 + ceil(x ** 4 / 10000019) % 7",
+        "x ** 4 / 10 == x ** 4 // 10",
+        "(x ** 4 * 111 + 1) % (x ** 4 + 1) % 1000",
+        "3 ** (x % 34) % 1000",
+        "(x ** 6 > 5000) + (2 ** (x % 90) - 1 > x)",
+    ],
+)
+def test_whole_numbers_are_exact(load, expression):
+    mdp = load(f"{{variables: {{x: 0..3000}}, actions: {{a: {{reward: '{expression}'}}}}}}")
+    names = {"floor": math.floor, "ceil": math.ceil}
+    assert list(mdp.reward) == [eval(expression, names | {"x": Fraction(x)}) for x in range(3001)]
+
+
+@pytest.mark.parametrize("expression", ["x ** 5 % 10", "x ** 5 // 3", "x ** 5 + 1 - x ** 5", "x ** 5 + 1 > x ** 5"])
+def test_whole_numbers_are_refused_once_they_cannot_be(load, refusal, expression):
+    model = "{{variables: {{x: 0..3000}}, actions: {{a: {{reward: '{}'}}}}}}"
+    assert re.search(r"past 2\*\*53 .* where x=1553", refusal(model.format(expression)))
+    assert load(model.format(f"({expression}) if x < 1553 else 0")).reward[3000] == 0
 
 
 def test_measures_of_a_listed_model():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +14,8 @@ from ... import limits
 from ...arrays import Array, Indices
 from ...errors import ModelError, quoted
 from ...report import number
-from .evaluation import NOISE, evaluate, snap
+from .evaluation import evaluate
+from .rounding import noise_in, snap
 from .scope import Scope, is_named
 from .syntax import TRUTHS, parse
 
@@ -85,16 +85,14 @@ class Domain:
         value = scope.column(value)
         if self._listed is None or is_named(self._listed):
             whole = value if scope.exact else np.rint(value)
-            exact = value % 1 == 0 if scope.exact else abs(value - whole) <= NOISE * abs(whole)
+            exact = value % 1 == 0 if scope.exact else abs(value - whole) <= noise_in(whole)
             return np.where(
                 exact & (whole >= self._low) & (whole < self._low + self.size), whole - self._low, -1
             ).astype(np.int64)
         order = np.argsort(self._listed)
         ordered = self._listed[order]
         nearest = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, value)]
-        return np.where(
-            abs(self._listed[nearest] - value) <= (Fraction(0) if scope.exact else NOISE) * abs(value), nearest, -1
-        )
+        return np.where(abs(self._listed[nearest] - value) <= (0 if scope.exact else noise_in(value)), nearest, -1)
 
     @cached_property
     def _position_of_code(self) -> Indices:

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...arrays import Array, Indices
 from ...errors import ModelError
-from .evaluation import evaluate, numbers, snap
+from .evaluation import evaluate, numbers
+from .rounding import snap
 from .scope import Scope, is_named
 from .syntax import Expression
 

@@ -1,8 +1,7 @@
 """Evaluate an expression on all the rows of a scope at once.
 
 Both sides of an `if`, `and` or `or` are computed, but a failure counts only in the rows that chose that side.
-Constants stay exact fractions. In floats, a difference or remainder that is mere rounding becomes 0, so
-that `floor(0.29 * x)` and `1 - p - q` do what they say.
+Constants stay exact fractions, and the rest is in floats whose rounding is hidden.
 """
 
 from __future__ import annotations
@@ -12,7 +11,7 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -20,10 +19,11 @@ import numpy as np
 from ... import limits
 from ...arrays import Array, Mask
 from ...errors import ModelError, quoted, suggestion
+from . import rounding
 from .scope import Scope, is_named
 from .syntax import Expression
 
-NOISE = 1e-13
+_PAST_EXACT = "the last digits of whole numbers past 2**53 (about 9e15) are not kept, and here they matter"
 LONGEST_FRACTION = 20_000  # bits
 _ORDER: dict[type, Any] = {
     ast.Eq: operator.eq,
@@ -58,14 +58,6 @@ def holds(expression: Expression, scope: Scope) -> Mask:
     return np.broadcast_to(evaluate(expression, scope, Evaluator.truth), scope.size)
 
 
-def snap(value: Any) -> Any:
-    """Round floats that are whole numbers but for rounding."""
-    if np.asarray(value).dtype != float:
-        return value
-    nearest = np.rint(value)
-    return np.where(abs(value - nearest) <= NOISE * abs(nearest), nearest, value)[()]
-
-
 class Evaluator:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -76,7 +68,7 @@ class Evaluator:
     def truth(self, value: Any) -> Any:
         if is_named(value):
             raise ModelError("a named value is neither true nor false; compare it with ==")
-        if isinstance(value, bool | np.bool_) or getattr(value, "dtype", None) == np.dtype(bool):
+        if _is_condition(value):
             return np.asarray(value)[()]
         return np.asarray(self.scope.numeric(value) != 0)[()]
 
@@ -110,17 +102,33 @@ class Evaluator:
         a, b = self._alike(self.value(node.left, active), self.value(node.right, active))
         kind = type(node.op)
         if kind in (ast.Add, ast.Sub):
-            result = _add(a, b if kind is ast.Add else -b)
+            result = self._sum(a, b if kind is ast.Add else -b, active)
         elif kind is ast.Mult:
             result = a * b
         elif kind is ast.Pow:
             result = self._power(a, b, active)
+        elif kind is ast.Div:
+            result = a / self._divisor(b, active)
+        elif kind is ast.FloorDiv:
+            result = self._quotient(a, b, active)
         else:
-            self._fail_where(b == 0, active, "division by zero")
-            b = b + (b == 0)
-            result = a / b if kind is ast.Div else _floor(a / b)
-            result = _add(a, -b * result) if kind is ast.Mod else result
+            self._fail_where(rounding.is_past_exact(a), active, _PAST_EXACT)
+            result = rounding.remainder(a, self._divisor(b, active))
         return self._checked(result, active)
+
+    def _sum(self, a: Any, b: Any, active: Any) -> Any:
+        total = rounding.add(a, b)
+        self._fail_where(rounding.sum_passes_for_exact(a, b, total), active, _PAST_EXACT)
+        return total
+
+    def _divisor(self, value: Any, active: Any) -> Any:
+        self._fail_where(value == 0, active, "division by zero")
+        return value + (value == 0)
+
+    def _quotient(self, a: Any, b: Any, active: Any) -> Any:
+        """Rounded down."""
+        self._fail_where(rounding.is_past_exact(a), active, _PAST_EXACT)
+        return rounding.quotient(a, self._divisor(b, active))
 
     def _alike(self, *values: Any) -> list[Any]:
         """Numbers that can be combined: fractions give way to floats."""
@@ -153,31 +161,43 @@ class Evaluator:
             bits = max((abs(x.numerator) + x.denominator).bit_length() for x in np.ravel(base)) if np.size(base) else 0
             if np.all(exponent % 1 == 0) and bits * np.max(abs(exponent), initial=0) <= LONGEST_FRACTION:
                 return base**exponent
-        return self._inexact("a fractional or very high power", base) ** np.asarray(exponent, float)
+        return rounding.power(self._inexact("a fractional or very high power", base), np.asarray(exponent, float))
 
     def _boolop(self, node: Any, active: Any) -> Any:
+        """As in Python, the result is the operand that decides it: `x or 5` is x unless that is 0."""
         deciding = isinstance(node.op, ast.Or)
-        undecided = np.True_
-        for operand in node.values:
-            undecided = undecided & (self.truth(self.value(operand, active & undecided)) != deciding)
-        return ~undecided if deciding else undecided
+        result = self.value(node.values[0], active)
+        for operand in node.values[1:]:
+            undecided = self.truth(result) != deciding
+            following = self.value(operand, active & undecided)
+            truth = self.truth(following)
+            if _is_condition(result) and _is_condition(following):
+                result = result | truth if deciding else result & truth
+            else:
+                result = self._choose(undecided, following, result)
+        return result
 
     def _compare(self, node: Any, active: Any) -> Any:
         left, result = self.value(node.left, active), np.True_
         for op, operand in zip(node.ops, node.comparators, strict=True):
             right = self.value(operand, active & result)
             if isinstance(op, ast.In | ast.NotIn):
-                found = reduce(operator.or_, (self._order(ast.Eq, left, item) for item in _as_list(right)), np.False_)
+                found = reduce(
+                    operator.or_,
+                    (self._order(ast.Eq, left, item, active & result) for item in _as_list(right)),
+                    np.False_,
+                )
                 result = result & (found == isinstance(op, ast.In))
             else:
-                result = result & self._order(type(op), left, right)
+                result = result & self._order(type(op), left, right, active & result)
             left = right
         return result
 
-    def _order(self, kind: type, a: Any, b: Any) -> Any:
+    def _order(self, kind: type, a: Any, b: Any, active: Any) -> Any:
         if not (is_named(a) and is_named(b) and kind in (ast.Eq, ast.NotEq)):
             a, b = self._alike(a, b)
-            a, b = _add(a, -b), 0
+            self._fail_where(rounding.too_close_to_order(a, b), active, _PAST_EXACT)
+            a, b = rounding.add(a, -b), 0
         return np.asarray(_ORDER[kind](a, b), bool)[()]
 
     def _ifexp(self, node: Any, active: Any) -> Any:
@@ -201,7 +221,7 @@ class Evaluator:
         indices: list[Any] = []
         while isinstance(node, ast.Subscript):
             parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-            indices[:0] = [snap(self.scope.numeric(self.value(part, active))) for part in parts]
+            indices[:0] = [rounding.snap(self.scope.numeric(self.value(part, active))) for part in parts]
             node = node.value
         return self._index(self.value(node, active), indices, active)
 
@@ -225,17 +245,27 @@ class Evaluator:
         return result
 
     def _call(self, node: Any, active: Any) -> Any:
-        name, arguments = node.func.id, [self.value(argument, active) for argument in node.args]
+        name, first = node.func.id, node.args[0]
+        if name in ("floor", "ceil") and isinstance(getattr(first, "op", None), ast.Div):
+            a, b = self._alike(self.value(first.left, active), self.value(first.right, active))
+            return self._checked(
+                self._quotient(a, b, active) if name == "floor" else -self._quotient(-a, b, active), active
+            )
+        arguments = [self.value(argument, active) for argument in node.args]
         if name == "len":
             return Fraction(len(_as_list(arguments[0])))
         if name in ("min", "max", "sum"):
             if not (values := self._alike(*(_as_list(arguments[0]) if len(arguments) == 1 else arguments))):
                 raise ModelError(f"{name} of an empty list")
-            return reduce(_add if name == "sum" else getattr(np, f"{name}imum"), values)
+            return reduce(partial(self._sum, active=active) if name == "sum" else getattr(np, f"{name}imum"), values)
         x = self.scope.numeric(arguments[0])
         if name in ("abs", "floor", "ceil"):
-            return abs(x) if name == "abs" else _floor(x) if name == "floor" else -_floor(-x)
+            return abs(x) if name == "abs" else rounding.floor(x) if name == "floor" else -rounding.floor(-x)
         return self._checked(getattr(np, name)(self._inexact(f"a model that uses {name}", x)), active)
+
+
+def _is_condition(value: Any) -> bool:
+    return isinstance(value, bool) or getattr(value, "dtype", None) == np.dtype(bool)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -253,14 +283,3 @@ def _entries(value: Any, depth: int) -> float:
             break
         total += _entries(item, depth + 1)
     return total
-
-
-def _add(a: Any, b: Any) -> Any:
-    total = a + b
-    if np.asarray(total).dtype != float:
-        return total
-    return total * (abs(total) > np.minimum(NOISE * abs(a if np.ndim(a) <= np.ndim(b) else b), 0.5))
-
-
-def _floor(x: Any) -> Any:
-    return np.floor(snap(x)) if np.asarray(x).dtype == float else x - x % 1
