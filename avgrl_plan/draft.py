@@ -42,6 +42,7 @@ class Draft:
     by_rate: Mask | None = None
     reward_rate: Array | None = None
     endless: Mask | None = None
+    endless_reward: Array | None = None
     place: Callable[[int], str] = field(default=lambda pair: "")  # such as "FILE:LINE: "
     details: Mapping[str, Any] = field(default_factory=dict)  # further fields of the MDP
 
@@ -51,7 +52,7 @@ class Draft:
         draft, total = self._copy_outcomes()
         draft = draft._normalise(total)
         first, p = draft.first_outcome, draft.weight
-        for name in ("duration", "outcome_duration", "reward", "outcome_reward"):
+        for name in ("duration", "outcome_duration", "reward", "outcome_reward", "endless_reward"):
             draft._check_numbers(name)
         reward, paid = draft.reward.copy(), None
         if draft.outcome_reward is not None:
@@ -137,7 +138,8 @@ class Draft:
         return draft
 
     def _embed_rates(self, by_rate: Mask, total: Array) -> tuple[Draft, Array]:
-        """A race of exponential clocks lasts 1 / (total rate). With no clock, the state loops and pays its rate."""
+        """A race of exponential clocks lasts 1 / (total rate). With no clock, the state loops and pays its rate,
+        and the lump sum is set aside to be paid once."""
         endless = by_rate & (total == 0)
         one: Any = Fraction(1) if total.dtype == object else 1.0
         total = np.where(endless, one, total)
@@ -150,7 +152,9 @@ class Draft:
         if draft.outcome_duration is not None:
             racing, mean = (np.repeat(array, lengths(first)) for array in (by_rate, duration))
             draft = replace(draft, outcome_duration=np.where(racing, mean, draft.outcome_duration))
-        return replace(draft, duration=duration, reward=reward, endless=endless if endless.any() else None), total
+        once = np.where(endless, self.reward, 0 * one)
+        draft = replace(draft, endless=endless if endless.any() else None, endless_reward=once if once.any() else None)
+        return replace(draft, duration=duration, reward=reward), total
 
     def _check_numbers(self, name: str) -> None:
         if (numbers := getattr(self, name)) is None or not len(numbers):

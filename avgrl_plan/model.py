@@ -36,6 +36,7 @@ class MDP:
     outcome_reward: Floats | None = None  # all that an outcome pays, where outcomes differ
     outcome_duration: Floats | None = None
     endless: Mask | None = None  # continuous-time pairs with no rate, after which nothing happens
+    endless_reward: Floats | None = None  # by pair: the lump sums of those, which are paid once
     name: str = ""
     description: str = ""
     policies: Mapping[str, Floats] = field(default_factory=dict)  # a probability for each pair
@@ -46,7 +47,7 @@ class MDP:
     @classmethod
     def from_draft(cls, draft: Draft) -> MDP:
         draft = draft.resolved()
-        optional = ("action_of_pair", "duration", "outcome_reward", "outcome_duration", "endless")
+        optional = ("action_of_pair", "duration", "outcome_reward", "outcome_duration", "endless", "endless_reward")
         arrays: dict[str, Any] = {
             name: frozen(array) for name in optional if (array := getattr(draft, name)) is not None
         }
@@ -111,6 +112,7 @@ class MDP:
             "duration",
             "outcome_duration",
             "endless",
+            "endless_reward",
         )
         return Draft(*self.moves, self.reward, self.states, **{name: getattr(self, name) for name in shared})
 

@@ -155,6 +155,16 @@ def age_of_information(oldest: int) -> Arrays:
     )
 
 
+def sensors(oldest: int, success: tuple[float, ...] = (0.9, 0.6, 0.3)) -> Arrays:
+    """Poll one of several unreliable sensors. Each reading ages until it is heard, and later sensors matter more."""
+    sides = (oldest,) * len(success)
+    older = (np.indices(sides).reshape(len(sides), -1) + 1).clip(max=oldest - 1)
+    unheard = np.ravel_multi_index(older, sides)
+    heard = [np.ravel_multi_index(older * (1 - polled[:, None]), sides) for polled in np.eye(len(sides), dtype=int)]
+    where = np.stack([np.column_stack([fresh, unheard]) for fresh in heard], axis=1)
+    return tabulate(where, [[p, 1 - p] for p in success], -(np.arange(1, len(sides) + 1) @ older)[:, None])
+
+
 def rooms(count: int, size: int = 4) -> Arrays:
     """A corridor of small end components. The doors lead either way at random, and both ends are for good."""
     rng = np.random.default_rng(0)
@@ -197,6 +207,7 @@ FURTHER: dict[str, Callable[[], Arrays]] = {
     "maze": lambda: maze(200),
     "replacement": lambda: replacement(20_000),
     "age": lambda: age_of_information(300),
+    "sensors": lambda: sensors(70),
     "rooms": lambda: rooms(10_000),
     "coupled": lambda: coupled(10, 5_000, 1e-4),
     "forest": lambda: forest(20_000),

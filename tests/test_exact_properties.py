@@ -12,7 +12,10 @@ from models import Action, from_table, random_table
 import avgrl_plan as ap
 from avgrl_plan.bellman import chain_solver, multilevel
 from avgrl_plan.bellman.chain_solver import Rung
+from avgrl_plan.bellman.float_chain import FloatChain
+from avgrl_plan.exact import stopping, value_iteration
 from avgrl_plan.exact.driver import METHODS
+from avgrl_plan.precise import long_floats
 
 SEEDS = range(120)
 
@@ -39,12 +42,12 @@ def floats(fractions):
     return np.array(fractions, float)
 
 
-def check_solution(seed, method, tolerance=None):
+def check_solution(seed, method, tolerance=None, long_floats=False):
     table, mdp, truth = case(seed)
     solution, sign = ap.solve(mdp, method, tolerance), int(mdp.sign)
     chain = [actions[i] for actions, i in zip(table, solution.policy)]
     gain, bias = brute_force.gain_and_bias(chain)
-    assert "rational" not in solution.steps
+    assert ("bits" in solution.steps) == long_floats  # no easy model pays for long floats
     for state in range(len(table)):
         assert solution.lower[state] <= sign * truth[state] <= solution.upper[state]
         assert solution.lower[state] <= sign * gain[state] <= solution.upper[state]
@@ -91,12 +94,29 @@ def test_evaluation_of_randomised_policies():
 
 @pytest.mark.parametrize("rung", Rung)
 def test_every_evaluation_path(rung, monkeypatch):
-    monkeypatch.setattr(chain_solver, "first_rung", lambda states: rung)
+    monkeypatch.setattr(chain_solver, "first_rung", lambda moves: rung)
     monkeypatch.setattr(multilevel, "AGGREGATE_SIZE", 2)
     for seed in SEEDS:
         check_solution(seed, "auto")
         check_evaluation(seed)
     assert str(rung) in "".join(ap.solve(case(seed)[1]).steps for seed in SEEDS[:20])
+
+
+def test_long_floats_on_every_class(monkeypatch):
+    """With floats never sure, and given no rounds in which to close their bounds."""
+    monkeypatch.setattr(FloatChain, "gain", None)
+    monkeypatch.setattr(FloatChain, "visit_rates", lambda chain, start: None)
+    monkeypatch.setattr(stopping.Stopping, "narrow_in_floats", lambda stopping: None)
+    monkeypatch.setitem(METHODS, "auto", lambda *task: next(value_iteration.answers(*task, relative=True)))
+    for seed in SEEDS:
+        check_solution(seed, "auto", long_floats=True)
+        check_evaluation(seed)
+
+
+def test_auto_falls_back_on_the_other_methods(monkeypatch):
+    monkeypatch.setitem(METHODS, "auto", lambda *task: next(value_iteration.answers(*task, relative=True)))
+    monkeypatch.setattr(long_floats, "MOST_WORK_AT_ONCE", 0)
+    assert ap.solve(ap.load("access_control")).start_gain == pytest.approx(2.743218182)
 
 
 def test_exact_fractions():

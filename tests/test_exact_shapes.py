@@ -1,10 +1,15 @@
 """Large shapes that stall simple solvers, with closed-form answers."""
 
+from fractions import Fraction
+from itertools import accumulate
+from operator import mul
+
 import numpy as np
 import pytest
 from models import regular, renumbered
 
 import avgrl_plan as ap
+from avgrl_plan.precise import long_floats
 
 
 def assert_gain(mdp, gain, method="auto"):
@@ -133,23 +138,66 @@ def double_well(half):
     )
 
 
-def test_wells_beyond_floating_point_fail_with_valid_bounds():
-    with pytest.raises(ap.NotConverged, match="floating point") as caught:
+def double_well_bias(half):
+    """From the balance of each cut: what the states below it earn beyond the gain must cross it."""
+    down = [Fraction(0.9)] * half + [Fraction(0.1)] * half
+    up = [Fraction(1 - float(p)) for p in down]
+    weight = list(accumulate((u / d for u, d in zip(up, down[1:])), mul, initial=Fraction(1)))
+    gain = sum(weight[half:]) / sum(weight)
+    below = accumulate(w * (gain - (n >= half)) for n, w in enumerate(weight[:-1]))
+    values = list(accumulate((b / (w * u) for b, w, u in zip(below, weight, up)), initial=0))
+    mean = sum(map(mul, weight, values)) / sum(weight)
+    return [float(value - mean) for value in values]
+
+
+@pytest.mark.parametrize("method", ["auto", "pi"])
+@pytest.mark.parametrize("half", [8, 14, 20, 30, 60, 100])
+def test_wells_of_any_depth(half, method):
+    mdp, bias = double_well(half), double_well_bias(half)
+    for result in (assert_gain(mdp, 0.5, method), ap.evaluate(mdp, "uniform")):
+        assert result.bias == pytest.approx(bias, rel=1e-7)
+
+
+def test_wells_past_the_range_of_floats():
+    mdp = double_well(2500)
+    assert list(assert_gain(mdp, 0.5).bias[[0, -1]]) == [-np.inf, np.inf]
+    assert ap.evaluate(mdp, "uniform").frequency[[0, -1]] == pytest.approx([4 / 9, 4 / 9])
+    assert ap.solve(mdp, tolerance=1e-3).gain == pytest.approx(0.5)
+
+
+def epidemic(size):
+    """It dies out for certain, after about 9 ** size steps."""
+    n = np.arange(size + 1)
+    to = np.column_stack([(n - 1).clip(0), (n + (n > 0)).clip(max=size)])[:, None]
+    return regular(to, [0.1, 0.9], -(n[:, None] + 1.0))
+
+
+def test_a_bias_past_the_range_of_floats_is_not_shown(tmp_path):
+    solution = assert_gain(epidemic(400), -1)
+    assert solution.bias[0] == 0 and (solution.bias[1:] == -np.inf).all()
+    assert "too large for floating point in 400 of the states" in repr(solution)
+    assert solution.to_dict()["states"]["1"]["bias"] is None
+    solution.plot(tmp_path / "policy.png")
+
+
+def test_past_the_limit_on_long_floats_the_cause_is_given(monkeypatch):
+    monkeypatch.setattr(long_floats, "MOST_WORK_AT_ONCE", 1000)
+    with pytest.raises(ap.NotConverged, match="too large to be worked out in floats of .* Narrow the ranges") as caught:
         ap.solve(double_well(160))
     assert (caught.value.lower <= 0.5).all() and (caught.value.upper >= 0.5).all()
-    assert ap.evaluate(double_well(160), "uniform").gain == pytest.approx(0.5)
-    with pytest.raises(ap.NotConverged):
-        ap.evaluate(double_well(400), "uniform")
+    assert_gain(double_well(10), 0.5)
+
+    solution = assert_gain(epidemic(400), -1)
+    with pytest.raises(ap.NotConverged, match="the bias cannot be given"):
+        solution.bias  # noqa: B018
+    assert "The bias cannot be given" in repr(solution) and solution["1"]["bias"] is None
 
 
-def test_a_small_model_goes_on_in_fractions():
-    solution = assert_gain(double_well(60), 0.5)
-    assert "rational" in solution.steps and solution.bias[-1] > 1e50
-
-
-def test_gain_stands_when_only_transient_states_are_too_slow():
-    """An epidemic that dies out for certain, after about 9 ** 400 steps."""
-    n = np.arange(401)
-    to = np.column_stack([(n - 1).clip(0), (n + (n > 0)).clip(max=400)])[:, None]
-    solution = assert_gain(regular(to, [0.1, 0.9], -(n[:, None] + 1.0)), -1)
-    assert "too large for floating point" in repr(solution)
+def test_rare_states_of_a_chain_too_wide_to_eliminate_keep_their_digits():
+    """Four independent queues at load 1/20, all of which are full for 1e-47 of the time."""
+    sides = (10,) * 4
+    length, step = np.indices(sides).reshape(4, -1), np.eye(4, dtype=int)[..., None]
+    to = [np.ravel_multi_index(length + move, sides, mode="clip") for move in (*step, *-step)]
+    mdp = regular(np.column_stack(to)[:, None], np.repeat([1 / 84, 20 / 84], 4), np.zeros((10_000, 1)))
+    weight = 20.0 ** -length.sum(axis=0)
+    assert ap.evaluate(mdp, "uniform").frequency == pytest.approx(weight / weight.sum(), rel=1e-6, abs=1e-24)

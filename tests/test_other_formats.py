@@ -66,6 +66,26 @@ def test_awkward_names_survive(tmp_path, suffix):
         assert "\n=" not in (text := (tmp_path / "model.csv").read_text("utf-8")) and ",=" not in text
 
 
+@pytest.mark.filterwarnings("ignore::avgrl_plan.ModelWarning")
+@pytest.mark.parametrize("suffix", [".yaml", ".json", ".csv", ".npz", ".mat", ".drn", ".tra"])
+def test_an_uneven_start_keeps_its_gain_or_is_refused(tmp_path, suffix):
+    refused = 0
+    for seed in range(40):
+        plain = from_table(random_table(seed), cost=seed % 2)
+        start = np.random.default_rng(seed).dirichlet(np.ones(len(plain.states)))
+        mdp = ap.MDP.from_pairs(
+            plain.first_pair, plain.P, **{plain.objective.replace("reward", "r"): plain.reward}, start=start
+        )
+        try:
+            ap.save(mdp, path := tmp_path / f"model{suffix}")
+        except ap.ModelError as error:
+            assert "can depend on the start" in str(error) and not ap.classify(mdp).weakly_communicating
+            refused += 1
+        else:
+            assert ap.solve(ap.load(path)).start_gain == pytest.approx(ap.solve(mdp).start_gain, abs=1e-12)
+    assert (refused > 0) == (suffix == ".tra")
+
+
 def test_yaml_keeps_everything(tmp_path):
     back = round_trip(ap.load("machine"), tmp_path / "model.yaml")
     assert ap.evaluate(back, "mixed").start_gain == pytest.approx(27 / 17) and -6 in back.outcome_reward

@@ -7,6 +7,7 @@ import pytest
 
 import avgrl_plan as ap
 from avgrl_plan.exact.driver import METHODS
+from avgrl_plan.formats import toolbox
 
 MM1K = """
 parameters: {lambda: 2, mu: 3, K: 8}
@@ -90,3 +91,50 @@ def test_with_no_rate_the_state_stays(load):
     assert ap.evaluate(mdp, {"down": "mend"}).start_gain == pytest.approx((2.5 + 1 - 4) / 1.5)
     with pytest.raises(ap.NotApplicable, match="never ends"):
         ap.evaluate(mdp, "uniform")
+
+
+SCRAP = """
+states:
+  up:
+    run: {cost_rate: 1, outcomes: [{to: down, rate: 0.1}]}
+  down:
+    fix: {cost_rate: 5, outcomes: [{to: up, rate: 1}]}
+    sell: {cost: 300, cost_rate: 1/4, rate: 0, to: up}
+    scrap: {cost: 200, cost_rate: 1/4, rate: 0, to: up}
+"""
+
+
+@pytest.mark.parametrize("options", [{"method": method} for method in METHODS] + [{"exact": True}])
+def test_a_lump_sum_on_an_action_that_never_ends_is_paid_once(load, options):
+    solution = ap.solve(load(SCRAP), **options)
+    assert solution.action("down") == "scrap" and list(solution.gain) == [0.25, 0.25]
+    assert list(solution.bias) == pytest.approx([207.5, 200])
+    assert list(solution.action_values) == pytest.approx([207.5, 212.25, 300, 200])
+
+
+def test_that_lump_sum_is_evaluated_and_saved(load, tmp_path, monkeypatch):
+    monkeypatch.setattr(toolbox, "DENSE_ENTRIES", 0)
+    for name in ("model.yaml", "model.json", "model.npz"):
+        ap.save(load(SCRAP), tmp_path / name)
+        found = ap.evaluate(ap.load(tmp_path / name), {"down": "sell"}, "cost")
+        assert found.bias == pytest.approx([307.5, 300]) and list(found.pair_frequency) == [0, 0, 1, 0]
+        assert found.measures["cost"] == 0.25
+    with pytest.warns(ap.ModelWarning, match="lump sums of actions that never end"):
+        ap.save(load(SCRAP), tmp_path / "model.csv")
+    assert ap.solve(load(SCRAP), tolerance=1e-6).bias[1] in (200, 300)
+
+
+def test_measures_count_what_instant_decisions_pay(load):
+    """Ten units of time at a rate of 10, then 80 to pay at once."""
+    found = ap.evaluate(
+        load("""
+        states:
+          up: {run: {reward_rate: 10, outcomes: [{to: down, rate: 0.1}]}}
+          down: {replace: {reward: -80, duration: 0, to: up}}
+        """),
+        "uniform",
+    )
+    means = {"reward": 2, "2 * reward + 1": 5, "min(reward, 0)": -8, "reward < 0": 0, "reward * (state == up)": 10}
+    assert {text: found.measure(text) for text in means} == pytest.approx(means, rel=1e-14, abs=0)
+    with pytest.raises(ap.ModelError, match="no finite mean"):
+        found.measure("reward ** 2")

@@ -14,7 +14,8 @@ import numpy as np
 from ..arrays import EPS, Floats, Indices, Mask, segment_max, segment_min, spread
 from ..parallel import in_slices
 from .backup import back_up
-from .problem import Problem
+from .chain_solver import ChainSolver
+from .problem import SAMPLE, Problem, typical
 from .values import Values
 
 # What counts as accurate when no tolerance is given.
@@ -31,7 +32,7 @@ class Goal:
         self.tolerance = tolerance
         if tolerance is not None:
             return
-        sampled = policy[:: len(policy) // 997 + 1]
+        sampled = policy[:: len(policy) // SAMPLE + 1]
         time = typical(problem.durations(sampled)) or 1.0
         reward = problem.reward[policy] / time
         self._typical = typical(reward)
@@ -39,6 +40,11 @@ class Goal:
         self._difference = min(
             typical(reward - np.median(problem.reward[sampled]) / time) or np.inf, self._typical or np.inf
         )
+
+    @property
+    def tie(self) -> float:
+        """A difference between two rates that is too small to act on."""
+        return TIE * self._difference if self.tolerance is None else self.tolerance
 
     def required(self, gain: Floats) -> Floats:
         if self.tolerance is not None:
@@ -48,14 +54,7 @@ class Goal:
     def aim(self, gain: Floats) -> Floats:
         if self.tolerance is not None:
             return self.required(gain)
-        return np.maximum(np.minimum(DIGITS / 10 * abs(gain), TIE * self._difference), 1e-7 * NEGLIGIBLE * self._least)
-
-
-def typical(values: Floats) -> float:
-    """The median magnitude of a sample of the entries that are not 0, or 0."""
-    sizes = values[values != 0]
-    sizes = np.sort(abs(sizes[:: len(sizes) // 997 + 1]))
-    return float(sizes[(len(sizes) - 1) // 2]) if len(sizes) else 0.0
+        return np.maximum(np.minimum(DIGITS / 10 * abs(gain), self.tie), 1e-7 * NEGLIGIBLE * self._least)
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,10 @@ class Bounds:
     @property
     def open(self) -> Mask:
         return ~(self.width <= self.aim)
+
+    @property
+    def certified(self) -> Mask:
+        return self.width <= self.required
 
     @property
     def closed(self) -> bool:
@@ -123,3 +126,5 @@ class Answer(NamedTuple):
     bounds: Bounds
     values: Values  # the solver's latest, which go with the bounds if those are closed and there is one block
     steps: str  # what it did, in words
+    solver: ChainSolver | None = None  # what evaluated the last policy
+    obstacle: str = ""  # why the bounds are open, if that is known

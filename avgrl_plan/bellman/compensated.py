@@ -68,9 +68,10 @@ def net_inflow(chain: Moves, mass: Floats) -> Floats:
     total, error = np.zeros(len(mass)), np.zeros(len(mass))
     for state in range(len(mass)):
         for k in range(chain.first_outcome[state], chain.first_outcome[state + 1]):
-            successor, flow = chain.successor[k], mass[state] * chain.probability[k]
+            successor = chain.successor[k]
+            flow, rest = _two_product(mass[state], chain.probability[k])
             total[successor], lost = two_sum(total[successor], flow)
-            error[successor] += lost
+            error[successor] += lost + rest
             total[state], lost = two_sum(total[state], -flow)
-            error[state] += lost
+            error[state] += lost - rest
     return total + error

@@ -65,8 +65,13 @@ class Factors:
 
     def depth(self) -> Floats:
         """The mean number of changes of state on the way to the reference."""
-        changes = _forward(self._rows, self._rows.outflow.copy())
-        return _backward(self._rows, changes, self._time, np.zeros(len(self.reference)))
+        return self._until_reference(_forward(self._rows, self._rows.outflow.copy()))
+
+    def time_to_reference(self) -> Floats:
+        return self._until_reference(self._time.copy())
+
+    def _until_reference(self, reduced: Floats) -> Floats:
+        return _backward(self._rows, reduced, self._time, np.zeros(len(self.reference)))
 
     def rarely_returns(self) -> Mask:
         return self._time[self.reference] > 100 * segment_sum(self._duration, self._blocks)

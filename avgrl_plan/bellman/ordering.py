@@ -10,6 +10,7 @@ from ..arrays import INDEX, Indices, grouped, owner_of, owners, ranks
 from ..graph.digraph import Digraph, state_graph, strong_components
 from ..graph.moves import Moves
 from ..jit import inline, kernel
+from .problem import SAMPLE
 
 SMALLEST_PART = 16
 
@@ -49,9 +50,19 @@ def dissection_order(chain: Moves, blocks: Indices) -> tuple[Indices, float]:
 
 def mean_jump(chain: Moves) -> float:
     """How far apart in number a state and its successor usually are, from a sample."""
-    sample = np.arange(0, chain.size, chain.size // 4001 + 1)
-    source = owner_of(chain.first_outcome, sample)
-    return float(abs(source - chain.successor[sample]).mean())
+    return float(abs(_jumps(chain)).mean())
+
+
+def band_area(moves: Moves) -> int:
+    """From a sample, the longest jump up times the longest down, which is what eliminating one state costs."""
+    half = moves.states // 2
+    jumps = (_jumps(moves) + half) % moves.states - half  # a band may close into a ring
+    return int(max(jumps.max(), 1) * max(-jumps.min(), 1))
+
+
+def _jumps(moves: Moves) -> Indices:
+    sample = np.arange(SAMPLE) * moves.size // SAMPLE
+    return moves.successor[sample] - owner_of(moves.first_pair, owner_of(moves.first_outcome, sample))
 
 
 def _links(chain: Moves, blocks: Indices) -> tuple[Any, Indices]:

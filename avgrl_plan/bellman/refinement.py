@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Indices, spread
+from ..arrays import Floats, Indices
 from .backup import drifts
 from .chain_solver import ChainSolver
-from .problem import largest, remove_gain
+from .problem import Problem, largest, remove_gain
 from .values import Values
 
 # Past this many moves to the reference, two floats cannot hold values whose residual is small.
@@ -21,6 +21,11 @@ def residual_of(values: Values, policy: Indices, solver: ChainSolver) -> tuple[F
     residual = drifts(solver.chain, values.correction)
     residual += values.reward[policy]
     return residual, remove_gain(residual, solver.duration, solver.blocks)
+
+
+def residual_size(residual: Floats, problem: Problem, policy: Indices) -> Floats:
+    """By block, the largest residual as a rate."""
+    return largest(residual / problem.positive_duration[policy] if len(problem.duration) else residual, problem.blocks)
 
 
 def refine(
@@ -36,7 +41,6 @@ def refine(
     Returns whether the solver's current rung could do it, and the latest estimate of the gain.
     """
     shortest = values.problem.shortest_duration
-    time = np.maximum(solver.duration, spread(shortest, solver.blocks)) if len(solver.duration) else None
     for step in range(8):
         if rates is None or step:
             residual, gain = residual_of(values, policy, solver)
@@ -47,7 +51,7 @@ def refine(
         if (values.foldable_error(gain) > allowed / 4).any():
             values.fold(gain)
             residual, gain = residual_of(values, policy, solver)
-        size = largest(residual if time is None else residual / time, solver.blocks)
+        size = residual_size(residual, values.problem, policy)
         if not np.isfinite(size).all():
             values.reset()
             return False, estimate

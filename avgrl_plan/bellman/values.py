@@ -50,11 +50,28 @@ class Values:
         """By block, the most by which a backed-up rate no larger than `rate` can be off."""
         return self.foldable_error(rate) + self.base_error
 
+    def take_over(self, other: Values) -> None:
+        """Start from the values of another problem on the same states."""
+        self._high, self._low, self.correction = other._high, other._low, other.correction.copy()
+        if other.base_error.any():
+            self.fold(other.offset)
+
+    def adopt(self, advantage: Floats, gain: Floats, error: Floats) -> None:
+        """Stand for values that were folded elsewhere, in longer floats. Only a backup makes sense after this."""
+        self.reset()
+        self.reward, self.offset, self.base_error = frozen(advantage), gain, error
+
+    def parts(self, reference: Indices) -> tuple[Floats, Floats]:
+        """The values as a high and a low part, 0 at each block's reference state."""
+        blocks = self.problem.blocks
+        high, lost = two_sum(self._high, self.correction)
+        low = self._low + lost
+        high, lost = two_sum(high, -spread(high[reference], blocks))
+        return two_sum(high, lost + (low - spread(low[reference], blocks)))
+
     def relative_to(self, reference: Indices) -> Floats:
         """The values as plain floats, 0 at each block's reference state."""
-        parts = (self._high, self._low, self.correction)
-        high, low, correction = (part - spread(part[reference], self.problem.blocks) for part in parts)
-        return high + (low + correction)
+        return self.parts(reference)[0]
 
     @property
     def _relative_error(self) -> float:

@@ -7,8 +7,8 @@ from contextlib import suppress
 import numpy as np
 
 from .. import limits
-from ..bellman.certificate import INPUT_ROUNDING
-from ..bellman.evaluation import ChainEvaluation, crude_input_noise
+from ..bellman.certificate import INPUT_ROUNDING, Answer
+from ..bellman.float_chain import SAME_GAIN, WarmStart
 from ..bellman.problem import Problem
 from ..bellman.values import by_state
 from ..errors import ModelError, NotConverged, quoted, suggestion
@@ -17,11 +17,12 @@ from ..model import MDP, require_model
 from . import linear_program, value_iteration
 from .adaptive import adaptive
 from .instants import without_instants
+from .last_resorts import is_reachable, persevere
 from .multichain import Findings, Method, solve_by_components
 from .policy_iteration import howard
 from .shortcuts import myopic_policy
 from .solution import Solution, in_user_terms
-from .tie_breaking import break_ties, follow, has_ties
+from .tie_breaking import break_ties
 from .unichain_policy import SeveralGains
 
 METHODS: dict[str, Method] = {
@@ -31,9 +32,10 @@ METHODS: dict[str, Method] = {
     "pi": howard,
     "lp": linear_program.linear_program,
 }
-# These notice by themselves when a model must be taken apart, and may go on in fractions if floats fall short.
+# These notice by themselves when a model must be taken apart.
 POLICY_ITERATIONS = ("auto", "pi")
-RESCUED_STATES = 300
+# These go on in long floats if their bounds will not close, and then with the methods listed.
+LAST_RESORTS: dict[str, tuple[Method, ...]] = {"auto": (value_iteration.relative, howard), "pi": (), "lp": ()}
 
 
 def solve(mdp: MDP, method: str = "auto", tolerance: float | None = None, exact: bool = False) -> Solution:
@@ -53,62 +55,68 @@ def solve(mdp: MDP, method: str = "auto", tolerance: float | None = None, exact:
     problem, tolerance = Problem.of(mdp), None if exact else tolerance
     with np.errstate(all="ignore"):  # an overflow leaves the bounds open, which is reported below
         try:
-            found, obstacle = _search(without_instants(problem), name, tolerance), None
+            found = _search(without_instants(problem), name, tolerance)
         except NotConverged as error:
-            lower, upper = _crude_bounds(problem)
-            found, obstacle = Findings(myopic_policy(problem), lower, lower, upper, lower > upper, ""), str(error)
-        if found.certified.all() and not exact:
-            return _solution(mdp, problem, found, name, tolerance)
-    reachable = tolerance is None or tolerance > 64 * np.spacing(abs(found.gain).max())
-    if exact or (name in POLICY_ITERATIONS and reachable and mdp.moves.states <= RESCUED_STATES):
-        from .rational import solve_exactly
+            if not exact:
+                raise NotConverged(str(error), *in_user_terms(mdp, *_crude_bounds(problem))) from None
+            found = None
+        if exact or found is None:
+            from .rational import solve_exactly
 
-        in_fractions = solve_exactly(mdp, name, found.policy, as_typed=exact)
-        solution = in_fractions if exact else in_fractions.rounded()
-        if tolerance is None or (solution.upper - solution.lower <= tolerance).all():
-            return solution
-    raise _failure(mdp, problem, name, found, obstacle, reachable)
+            return solve_exactly(mdp, name, found.policy if found else myopic_policy(problem))
+        if not found.certified.all():
+            raise _failure(mdp, problem, name, found, tolerance)
+        if tolerance is not None:
+            return Solution(mdp, found.policy, found.gain, found.lower, found.upper, name, found.steps)
+        return _settled(mdp, problem, found, name)
 
 
 def _search(problem: Problem, name: str, tolerance: float | None) -> Findings:
     """Solve the whole model at once if it has one gain; otherwise, or if its transient states hinder, by parts."""
+
+    def finished(answer: Answer) -> Answer:
+        return persevere(answer, tolerance, LAST_RESORTS[name]) if name in LAST_RESORTS else answer
+
     components = None if name in POLICY_ITERATIONS else end_components(problem.moves)
-    found = None
+    answer = None
     if components is None or components.number == 1:
         try:
             answer = METHODS[name](problem, tolerance)
         except SeveralGains as discovery:
             components = discovery.components
-        else:
-            bounds = answer.bounds
-            parts = (bounds.gain, bounds.lower, bounds.upper, bounds.width <= bounds.required)
-            gain, lower, upper, certified = (by_state(part, problem.blocks) for part in parts)
-            may_tie = tolerance is None and (not bounds.closed or has_ties(answer))
-            found = Findings(answer.policy, gain, lower, upper, certified, answer.steps, may_tie)
-    if found is None or not found.certified.all():
+    if answer is not None and answer.bounds.certified.all():
+        found = _of_whole_model(answer)
+    else:
         components = components or end_components(problem.moves)
-        if found is None or components.number > 1 or not components.internal.all():
-            found = solve_by_components(problem, components, METHODS[name], tolerance)
+        if answer is not None and components.number == 1 and components.internal.all():
+            found = _of_whole_model(finished(answer))
+        else:
+            found = solve_by_components(problem, components, lambda *task: finished(METHODS[name](*task)), tolerance)
     return found._replace(certified=found.certified & (found.upper - found.lower <= (tolerance or np.inf)))
 
 
-def _solution(mdp: MDP, problem: Problem, found: Findings, name: str, tolerance: float | None) -> Solution:
-    """With no tolerance, break ties by bias, and widen the bounds for the rounding of the model's own numbers."""
-    policy, gain, lower, upper = found[:4]
-    evaluation: ChainEvaluation | None = None
-    if tolerance is None:
-        noise = crude_input_noise(problem.reward[policy], problem.time_of(policy), gain)
-        with suppress(NotConverged):  # the gain stands even if the bias is beyond floating point
-            if found.may_tie:
-                policy, evaluation = break_ties(problem, policy)
-            if noise is None:
-                noise = (evaluation := evaluation or follow(problem, policy)).input_noise
-        if evaluation is not None and policy is not found.policy:
-            lower = np.minimum(lower, evaluation.gain - (upper - lower))
-        noise = INPUT_ROUNDING * abs(gain) if noise is None else noise
-        lower, upper = lower - noise, upper + noise
-        gain = np.where((lower <= 0) & (upper >= 0), 0, gain)
-    return Solution(mdp, policy, gain, lower, upper, name, found.steps, evaluation)
+def _of_whole_model(answer: Answer) -> Findings:
+    bounds, blocks = answer.bounds, answer.values.problem.blocks
+    gain, lower, upper, certified = (
+        by_state(part, blocks) for part in (bounds.gain, bounds.lower, bounds.upper, bounds.certified)
+    )
+    start = WarmStart(answer.values, answer.solver) if bounds.closed else None
+    return Findings(answer.policy, gain, lower, upper, certified, answer.steps, answer.obstacle, start)
+
+
+def _settled(mdp: MDP, problem: Problem, found: Findings, name: str) -> Solution:
+    """Break ties by bias, and widen the bounds for the rounding of the model's own numbers."""
+    values, further_steps = break_ties(problem, found.policy, found.start)
+    gain, lower, upper = found.gain, found.lower, found.upper
+    noise = INPUT_ROUNDING * abs(gain)
+    with suppress(NotConverged):  # the certificate stands even if the policy cannot be evaluated
+        if values.policy is not found.policy:  # a tie may have cost a little
+            lower = np.minimum(lower, values.gain - SAME_GAIN * abs(values.gain))
+        gain, noise = values.gain.clip(found.lower, upper), values.input_noise
+    lower, upper = lower - noise, upper + noise
+    gain = np.where((lower <= 0) & (upper >= 0), 0, gain)
+    steps = f"{found.steps}; {further_steps}" if further_steps else found.steps
+    return Solution(mdp, values.policy, gain, lower, upper, name, steps, values)
 
 
 def _crude_bounds(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
@@ -118,23 +126,23 @@ def _crude_bounds(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     return np.full(problem.moves.states, np.nanmin(rates)), np.full(problem.moves.states, np.nanmax(rates))
 
 
-def _failure(
-    mdp: MDP, problem: Problem, method: str, found: Findings, obstacle: str | None, reachable: bool
-) -> NotConverged:
+def _failure(mdp: MDP, problem: Problem, method: str, found: Findings, tolerance: float | None) -> NotConverged:
     least, most = _crude_bounds(problem)
     lower, upper = in_user_terms(mdp, np.fmax(found.lower, least), np.fmin(found.upper, most))
-    if not reachable:
+    if not is_reachable(tolerance, np.clip(0, lower, upper)):
         advice = "The tolerance is finer than floating point can express: loosen it, or ask for exact fractions."
+    elif method not in LAST_RESORTS:
+        advice = "The model mixes too slowly for this method: use method 'auto' or 'pi'."
     elif method != "auto":
-        advice = "The model mixes too slowly for this method: use method 'auto'" + (
-            "." if method == "pi" else " or 'pi'."
-        )
+        advice = "Method 'auto' has more ways to go on."
     else:
+        obstacle = found.obstacle or "longer ones did not help"
         advice = (
-            "Some states take too long to reach for floating point: loosen the tolerance, or ask for exact fractions."
+            f"Some states take too long to reach for ordinary floats, and {obstacle}. "
+            "Narrow the ranges of the model's variables, which shortens the longest waits too."
         )
-    worst = int(np.argmax(np.where(found.certified, -1, upper - lower)))
+    worst = int(np.argmax(np.where(found.certified[: len(lower)], -1, upper - lower)))
     known = f"the gain of state {quoted(mdp.states[worst])} is between {float(lower[worst])} and {float(upper[worst])}"
     return NotConverged(
-        obstacle or f"method '{method}' could not close its bounds: {known} ({found.steps}). {advice}", lower, upper
+        f"method '{method}' could not close its bounds: {known} ({found.steps}). {advice}", lower, upper
     )

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Floats, owners, segment_sum
-from ..bellman.evaluation import ChainEvaluation
+from ..arrays import INDEX, Array, Floats, owners, segment_sum
+from ..bellman.endings import padded
 from ..bellman.problem import Problem
 from ..errors import NotApplicable, quoted
 from ..files import FORMAT_VERSION
@@ -19,6 +19,7 @@ from ..model import MDP, require_model
 from ..policies import pair_weights
 from ..report import Report, listed, number
 from .driver import solve
+from .policy_values import PolicyValues
 from .state_table import ByState
 
 
@@ -56,26 +57,38 @@ class Evaluation(ByState):
             )
         self.mdp, self.weights, self.policy_name = mdp, weights, policy_name
         problem = Problem.of(mdp)
+        moves, weights = problem.moves, padded(weights, problem.moves.pairs)
         reward, duration = (
-            segment_sum(weights * x, mdp.first_pair) if len(x) else x for x in (problem.reward, problem.duration)
+            segment_sum(weights * x, moves.first_pair) if len(x) else x for x in (problem.reward, problem.duration)
         )
-        self._chain = ChainEvaluation(Problem.whole(mdp.moves.mix(weights), reward, duration))
-        self.gain = mdp.sign * self._chain.gain + 0
+        chain = Problem.whole(moves.mix(weights), reward, duration)
+        self._chain = PolicyValues(chain, np.arange(moves.states, dtype=INDEX))
+        self.gain = mdp.sign * self._chain.gain[: mdp.moves.states] + 0
         self.measures = {text: self.measure(text) for text in ([measures] if isinstance(measures, str) else measures)}
 
     @property
     def recurrent_classes(self) -> int:
-        return self._chain.classes
+        return self._chain.floats.classes
 
     @cached_property
     def bias(self) -> Floats:
-        return self.mdp.sign * self._chain.bias + 0
+        """Infinite where it is past the range of floats."""
+        return self.mdp.sign * self._chain.bias[: len(self.gain)] + 0
+
+    @cached_property
+    def _pair_rate(self) -> Floats:
+        """How often each pair is chosen, per unit of time."""
+        mdp = self.mdp
+        visits = self._chain.visit_rates(padded(mdp.start, len(self._chain.policy), 0))
+        rate = visits[owners(mdp.first_pair)] * self.weights
+        if mdp.endless_reward is not None:
+            rate[mdp.endless_reward != 0] = visits[mdp.moves.states :]
+        return rate
 
     @cached_property
     def pair_frequency(self) -> Floats:
         """The long-run share of time spent on each pair, from the model's start."""
-        share = self._chain.visits(self.mdp.start)[owners(self.mdp.first_pair)] * self.weights
-        return share if self.mdp.duration is None else share * self.mdp.duration
+        return self._pair_rate if self.mdp.duration is None else self._pair_rate * self.mdp.duration
 
     @cached_property
     def frequency(self) -> Floats:
@@ -86,7 +99,7 @@ class Evaluation(ByState):
         """The long-run mean over time of an expression, such as `queue == size`."""
         from ..formats.rules.measure import long_run_mean
 
-        return long_run_mean(self.mdp, expression, self.pair_frequency)
+        return long_run_mean(self.mdp, expression, self._pair_rate)
 
     def to_dict(self) -> dict[str, Any]:
         summary = {
@@ -105,4 +118,7 @@ class Evaluation(ByState):
         )
 
     def _columns(self, states: Array) -> dict[str, list[Any]]:
-        return super()._columns(states) | {"frequency": listed(self.frequency[states])}
+        return super()._columns(states) | {"frequency": listed(self._if_sure(lambda: self.frequency)[0][states])}
+
+    def _caveats(self) -> list[str]:
+        return super()._caveats() + self._if_sure(lambda: self.frequency)[1]

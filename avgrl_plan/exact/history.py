@@ -12,21 +12,27 @@ from ..bellman.certificate import Answer, Bounds
 from ..bellman.problem import Problem, span
 from .evaluator import Evaluator
 
-STALLED_ROUNDS = 6
+STALLED_ROUNDS = 6  # that repeat a policy or fail to evaluate one
+SETBACKS = 3  # policies too deep for floats, with no progress between them: the mark of a model that needs longer ones
 WORK_LIMIT = 5e9  # outcomes backed up, once the rounds run into the hundreds
 
 
 class History:
     best: Answer
 
-    def __init__(self, problem: Problem, policy: Indices) -> None:
+    def __init__(self, problem: Problem, policy: Indices, bounds: Bounds | None = None) -> None:
+        """`bounds` are those so far, if there are any."""
         self.rounds, self.finished = 0, False
         self.idle = 0  # rounds since the bounds last halved
         self.stalled = 0  # how many of the latest repeated a policy or failed to evaluate one
         self._most_rounds = max(300, WORK_LIMIT / (problem.moves.size + 100_000))
-        self._narrowest = _unevenness(problem.reward[policy] / problem.durations(policy), problem.blocks)
+        if bounds is None:
+            self.narrowest = _unevenness(problem.reward[policy] / problem.durations(policy), problem.blocks)
+        else:
+            self.narrowest = bounds.width
         self._changing, self._milestone = 1.0, np.inf
         self._seen: set[int] = set()
+        self._setbacks = 0  # policies since then that were too deep for floats
 
     def record(self, bounds: Bounds, evaluator: Evaluator) -> None:
         self.rounds += 1
@@ -35,21 +41,23 @@ class History:
             self.best = evaluator.answer(bounds)
         fingerprint = zlib.crc32(evaluator.policy.data)
         if bounds.shortfall < self._milestone / 2:
-            self._milestone, self.idle, self.stalled = bounds.shortfall, 0, 0
+            self._milestone, self.idle, self.stalled, self._setbacks = bounds.shortfall, 0, 0, 0
         else:
             self.idle += 1
+            self._setbacks += evaluator.lacks_precision
             self.stalled = self.stalled + 1 if fingerprint in self._seen or not evaluator.succeeded else 0
         self._seen.add(fingerprint)
         self._changing = bounds.switches / len(evaluator.policy)
-        self._narrowest = np.fmin(np.where(self._narrowest > 0, self._narrowest, np.inf), bounds.width)
-        self.finished = bounds.closed or self.stalled >= STALLED_ROUNDS or self.rounds > self._most_rounds
+        self.narrowest = np.fmin(np.where(self.narrowest > 0, self.narrowest, np.inf), bounds.width)
+        hopeless = self.stalled >= STALLED_ROUNDS or self._setbacks >= SETBACKS or self.rounds > self._most_rounds
+        self.finished = bounds.closed or hopeless
 
     def leeway(self, direct: bool) -> Floats | None:
         """The residual that the next evaluation may leave: more while the policy changes and the bounds narrow."""
         if self.stalled > 1:
             return None
         share = 1e-4 if direct else min(max(self._changing, 0.01), 0.1) * 0.6**self.idle
-        return share * (self._changing > 0) * 0.01**self.stalled * self._narrowest
+        return share * (self._changing > 0) * 0.01**self.stalled * self.narrowest
 
 
 def _unevenness(rates: Floats, blocks: Indices) -> Floats:

@@ -15,7 +15,9 @@ from ..bellman.backup import drifts
 from ..bellman.problem import Problem
 from ..errors import NotConverged
 from ..graph.moves import Moves
-from .stopping import total_reward
+from .total_reward import total_reward
+
+LONGEST_RUN = 1e12  # the loan is found from differences between runs, which must keep a few digits
 
 
 def without_instants(problem: Problem) -> Problem:
@@ -27,9 +29,12 @@ def without_instants(problem: Problem) -> Problem:
     until_timed = Moves.of(moves.first_pair, moves.first_outcome, ending, moves.probability).with_state(
         [moves.states], [1]
     )
-    solved = total_reward(until_timed, np.append(instant, 0.0), residual=0.25)
-    if solved is None or solved[0].max() > 1e12:
-        raise NotConverged("instant decisions can repeat too many times in a row for floating point")
-    run = solved[0][:-1]
+    longest, _ = total_reward(until_timed, np.append(instant, 0.0), residual=0.25)
+    if longest is None or longest.max() > LONGEST_RUN:
+        raise NotConverged(
+            f"a policy can take more than {LONGEST_RUN:g} instant decisions in a row, too many for floating point. "
+            "Give one of them a duration, or ask for exact fractions."
+        )
+    run = longest[:-1]
     loan = problem.shortest_duration.min() / (2 * (run.max() - run.min()))
     return replace(problem, duration=frozen(problem.duration - loan * drifts(moves, run)))

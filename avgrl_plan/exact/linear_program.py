@@ -13,8 +13,8 @@ import numpy as np
 
 from .. import progress
 from ..arrays import INDEX, Floats, owners, segment_argmax
-from ..bellman.certificate import Answer, typical
-from ..bellman.problem import Problem
+from ..bellman.certificate import Answer
+from ..bellman.problem import Problem, typical
 from ..errors import NotConverged
 from ..graph.routing import Router
 from .policy_iteration import howard

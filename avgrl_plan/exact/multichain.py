@@ -9,11 +9,13 @@ import numpy as np
 
 from ..arrays import INDEX, Floats, Indices, Mask, grouped, owner_of, segment_max
 from ..bellman.certificate import Answer
+from ..bellman.float_chain import WarmStart
 from ..bellman.problem import Problem
 from ..bellman.values import by_state
 from ..graph.end_components import EndComponents
 from ..graph.routing import Router
-from .exits import GAIN, LOWER, UPPER, choose_exits
+from .exits import choose_exits
+from .stopping import GAIN, LOWER, UPPER
 
 Method = Callable[[Problem, float | None], Answer]
 
@@ -27,7 +29,8 @@ class Findings(NamedTuple):
     upper: Floats
     certified: Mask
     steps: str
-    may_tie: bool = True  # whether another policy might have the same gain and a better bias
+    obstacle: str = ""  # why the bounds are open, if that is known
+    start: WarmStart | None = None
 
 
 def solve_by_components(
@@ -52,5 +55,7 @@ def solve_by_components(
     policy[states] = pairs[answer.policy]
     policy[exit_states] = taken
     steps = f"{components.number:,} end component{'s' * (components.number > 1)}; {answer.steps}"
+    if exits.steps:
+        steps += f"; exits chosen by {exits.steps}"
     gain, lower, upper = (exits.worth[row][node] for row in (GAIN, LOWER, UPPER))
-    return Findings(policy, gain, lower, upper, exits.certified[node], steps)
+    return Findings(policy, gain, lower, upper, exits.certified[node], steps, answer.obstacle or exits.obstacle)

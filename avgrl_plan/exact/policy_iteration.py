@@ -18,4 +18,4 @@ def howard(problem: Problem, tolerance: float | None, policy: Indices | None = N
         goal = Goal(problem, policy, tolerance)
         margin = evaluator.evaluate(goal)
         history.record(improve(evaluator.values, policy, goal, margin), evaluator)
-    return history.best
+    return history.best._replace(steps=evaluator.steps())

@@ -15,6 +15,8 @@ from ..graph.digraph import sweep_orders
 from ..graph.routing import Router
 from .evaluator import Evaluator
 
+SAMPLED_STATES = 101
+SLIGHT = 0.01  # of the range of the rewards
 STEADY_ROUNDS = 3
 MOST_LEAPS = 300
 
@@ -25,12 +27,15 @@ def myopic_policy(problem: Problem) -> Indices:
 
 
 def head_for_rewards(problem: Problem, policy: Indices, router: Router) -> None:
-    """If rewards hardly depend on the action, as in a maze, point the myopic `policy` at the best ones."""
+    """If rewards hardly depend on the state or the action, as in a maze, point the myopic `policy` at the best ones."""
     first_pair, reward = problem.moves.first_pair, problem.reward
-    best, sample = reward[policy], np.arange(0, len(policy), len(policy) // 101 + 1)
-    slight = 0.01 * (best.max() - best[sample].min())
+    best, sample = reward[policy], np.arange(0, len(policy), len(policy) // SAMPLED_STATES + 1)
+    slight = SLIGHT * (best.max() - best[sample].min())
     choosing = first_pair[sample[first_pair[sample + 1] - first_pair[sample] > 1]]
-    if 2 * np.count_nonzero(abs(reward[choosing + 1] - reward[choosing]) <= slight) > len(choosing):
+    if not len(choosing):
+        return
+    between_states, between_actions = best[sample] - np.median(best[sample]), reward[choosing + 1] - reward[choosing]
+    if np.median(abs(between_states)) <= slight and np.median(abs(between_actions)) <= slight:
         peak = best == spread(segment_max(best, problem.blocks), problem.blocks)
         router.route(policy, np.flatnonzero(peak), (best - segment_min(reward, first_pair) <= slight) & ~peak)
 

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import EPS, Array, Floats, Indices, owners
-from ..bellman.backup import drifts
-from ..bellman.evaluation import ChainEvaluation
+from ..arrays import EPS, Array, Floats, Indices
 from ..bellman.problem import Problem
 from ..files import FORMAT_VERSION
 from ..model import MDP
 from ..pictures.policy_runs import policy_runs
 from ..report import Report, fraction_text
 from ..structure.classes import classify
+from .policy_values import PolicyValues
 from .state_table import ByState, from_start
-from .tie_breaking import follow, keeps_gain
 
 
 def in_user_terms(mdp: MDP, lower: Array, upper: Array) -> tuple[Array, Array]:
+    lower, upper = lower[: mdp.moves.states], upper[: mdp.moves.states]
     return (lower, upper) if mdp.objective == "reward" else (-upper, -lower)
 
 
@@ -36,22 +35,22 @@ class Solution(ByState):
         upper: Array,
         method: str,
         steps: str,
-        evaluation: ChainEvaluation | None = None,
+        values: PolicyValues | None = None,
     ) -> None:
         self.mdp, self.method, self.steps = mdp, method, steps
-        self.gain = int(mdp.sign) * gain + 0
+        self.gain = int(mdp.sign) * gain[: mdp.moves.states] + 0
         self.lower, self.upper = in_user_terms(mdp, lower, upper)
-        self.policy = pairs.astype(np.intp) - mdp.first_pair[:-1]
-        self._pairs, self._known_evaluation = pairs, evaluation
+        self._pairs, self._solver_policy, self._known_values = pairs[: mdp.moves.states], pairs, values
+        self.policy = self._pairs.astype(np.intp) - mdp.first_pair[:-1]
 
     @cached_property
-    def _evaluation(self) -> ChainEvaluation:
-        return self._known_evaluation or follow(Problem.of(self.mdp), self._pairs)
+    def _values(self) -> PolicyValues:
+        return self._known_values or PolicyValues(Problem.of(self.mdp), self._solver_policy)
 
     @cached_property
     def bias(self) -> Array:
-        """The policy's own bias, computed on first use."""
-        return int(self.mdp.sign) * self._evaluation.bias + 0
+        """The policy's own bias, computed on first use. It is infinite where it is past the range of floats."""
+        return int(self.mdp.sign) * self._values.bias[: len(self.gain)] + 0
 
     @cached_property
     def action_values(self) -> Floats:
@@ -59,12 +58,7 @@ class Solution(ByState):
 
         An action that lowers the gain is infinitely worse.
         """
-        problem, state = Problem.of(self.mdp), owners(self.mdp.first_pair)
-        gain, bias = self._evaluation.gain, self._evaluation.bias
-        values = problem.reward - gain[state] * problem.durations(np.arange(len(state))) + drifts(problem.moves, bias)
-        return self.mdp.sign * np.where(
-            keeps_gain(problem.moves, gain, self._evaluation.gain_noise), values + bias[state], -np.inf
-        )
+        return self.mdp.sign * self._values.action_values[: self.mdp.moves.pairs] + 0
 
     @property
     def bounds(self) -> tuple[Any, Any]:
@@ -83,9 +77,10 @@ class Solution(ByState):
         """A matplotlib figure of the policy and the bias, also saved to `path` if given."""
         from ..pictures.policy_map import plot_policy
 
-        return plot_policy(
-            self.mdp, self.mdp.action_codes(self._pairs), np.asarray(self.bias, float), self.start_gain, path
-        )
+        bias = self._bias_if_sure()[0]
+        if bias.dtype == object:
+            bias = np.where(abs(bias) < np.finfo(float).max, bias, np.inf).astype(float)
+        return plot_policy(self.mdp, self.mdp.action_codes(self._pairs), bias, self.start_gain, path)
 
     def to_dict(self) -> dict[str, Any]:
         plain = [x if isinstance(x, float) else fraction_text(x) for x in (self.start_gain, *self.bounds)]

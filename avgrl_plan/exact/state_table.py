@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
+from ..bellman.certificate import TIE
+from ..bellman.problem import typical
 from ..errors import NotConverged
 from ..model import MDP
 from ..report import Report, Result, Table, listed, number, records, shown_rows
@@ -34,10 +36,28 @@ class ByState(Result):
         return self._columns(np.arange(len(self.gain)))
 
     def _columns(self, states: Array) -> dict[str, list[Any]]:
-        bias = np.full(len(states), np.nan)
-        with suppress(NotConverged):
-            bias = self.bias[states]
+        bias = self._bias_if_sure()[0][states]
         return {"state": self.mdp.states.take(states), "gain": listed(self.gain[states]), "bias": listed(bias)}
+
+    def _if_sure(self, result: Callable[[], Array]) -> tuple[Array, list[str]]:
+        """A result by state; or no numbers, and a note that says why."""
+        try:
+            return result(), []
+        except NotConverged as error:
+            reason = str(error)
+            return np.full(len(self.gain), np.nan), [f"{reason[0].upper()}{reason[1:]}."]
+
+    def _bias_if_sure(self) -> tuple[Array, list[str]]:
+        return self._if_sure(lambda: self.bias)
+
+    def _caveats(self) -> list[str]:
+        bias, notes = self._bias_if_sure()
+        if bias.dtype != object and (count := np.count_nonzero(np.isinf(bias))):
+            notes.append(
+                f"The bias is too large for floating point in {count:,} of the states: "
+                "they take astronomically long to leave."
+            )
+        return notes
 
     def _states_by_name(self) -> dict[str, Any]:
         columns = self.columns()
@@ -45,12 +65,9 @@ class ByState(Result):
 
     def _report(self, facts: list[tuple[str, str]], text_columns: list[str]) -> Report:
         columns = self._columns(np.array(shown_rows(len(self.gain))))
-        notes = []
-        if None in columns["bias"]:
-            notes.append("The bias is too large for floating point: some states take astronomically long to leave.")
-        elif isinstance(columns["bias"][0], float):  # digits below the accuracy of the solve are noise
-            noise = 1e-11 * np.median(np.abs(columns["bias"]))
-            columns["bias"] = [value if abs(value) > noise else 0.0 for value in columns["bias"]]
+        notes, sizes = self._caveats(), [abs(x) for x in columns["bias"] if isinstance(x, float)]
+        noise = TIE * min(typical(self.mdp.reward), typical(np.array(sizes)))  # below the accuracy of the solve
+        columns["bias"] = [0.0 if isinstance(x, float) and abs(x) <= noise else x for x in columns["bias"]]
         if not self._gain_varies():
             del columns["gain"]
         header = [*text_columns, *(name for name in columns if name not in text_columns)]

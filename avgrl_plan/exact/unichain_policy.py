@@ -10,9 +10,10 @@ import numpy as np
 
 from ..arrays import Indices, Mask, grouped, segment_argmax, spread
 from ..bellman.chain_solver import ChainSolver, Rung
-from ..bellman.evaluation import Unichains
 from ..bellman.problem import Problem, largest
 from ..bellman.refinement import DEEP
+from ..bellman.unichains import Unichains
+from ..bellman.values import Values
 from ..graph.digraph import Digraph, closed_components, distances, state_graph
 from ..graph.end_components import EndComponents, end_components
 from ..graph.routing import Router
@@ -30,10 +31,14 @@ class UnichainPolicy:
         self.problem, self.policy, self.solver, self.router = problem, policy, solver, router
         self._one_gain = len(problem.blocks) > 2  # only the decomposition makes several blocks
         self._loaded = policy[:0]
+        self.drained = False
         self._classes: tuple[Digraph, int, Indices] | None = None
 
     def is_loaded(self) -> bool:
         return np.array_equal(self.policy, self._loaded)
+
+    def forget(self) -> None:
+        self._loaded = self.policy[:0]
 
     def load(self) -> bool:
         """Hand the policy's chain to the solver. Returns whether the policy had to be changed for that."""
@@ -45,7 +50,7 @@ class UnichainPolicy:
             if not (self.solver.eliminates() and self._drain_wells()):
                 break
             self._join_classes()
-            changed = True
+            changed = self.drained = True
         return changed
 
     def _load(self, recurrent: Mask | None) -> None:
@@ -77,8 +82,9 @@ class UnichainPolicy:
             return False
         states, blocks = grouped(label, classes)
         recurrent = problem.restrict(states, blocks, policy[states])
-        gains = np.append(Unichains(recurrent).solve(recurrent.reward)[0], -np.inf)
-        best = segment_argmax(gains[label], problem.blocks)
+        gains = Unichains(recurrent).gain(Values(recurrent))
+        gains = np.zeros(classes) if gains is None else gains  # any class will do, at the price of more rounds
+        best = segment_argmax(np.append(gains, -np.inf)[label], problem.blocks)
         arriving = distances(graph.reversed(), best) >= 0
         self.router.route(policy, np.flatnonzero(arriving), ~arriving)
         self._load(np.isin(label, label[best]))

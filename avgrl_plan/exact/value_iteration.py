@@ -7,6 +7,7 @@ without which a periodic chain never settles; with durations it is also Schweitz
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
@@ -15,10 +16,10 @@ from .. import progress
 from ..arrays import spread
 from ..bellman.certificate import Answer, Goal, improve
 from ..bellman.problem import Problem
+from ..bellman.sweeps import DAMPING
 from ..bellman.values import Values
 from .shortcuts import myopic_policy
 
-DAMPING = 0.75
 WORK_LIMIT = 4e10  # outcomes backed up
 SWEEP_OVERHEAD = 100_000  # what a sweep costs in Python, in outcomes
 
@@ -32,32 +33,40 @@ def relative(problem: Problem, tolerance: float | None) -> Answer:
 
 
 def _iterate(problem: Problem, tolerance: float | None, relative: bool) -> Answer:
+    affordable = WORK_LIMIT / (problem.moves.size + SWEEP_OVERHEAD)
+    # Bounds can stand still while news crosses the model, so judge the pace only after that.
+    checkpoint = int(min(250 + 2 * problem.moves.states, affordable / 40 + 20))
+    width_before = np.full(len(problem.blocks) - 1, np.inf)
+    for sweeps, answer in enumerate(answers(problem, tolerance, relative), 1):
+        bounds = answer.bounds
+        if sweeps == checkpoint:
+            pace = np.log(width_before / bounds.width)[bounds.open].min(initial=np.inf) / (sweeps / 2)
+            if not bounds.closed and not math.log(bounds.shortfall) <= pace * (affordable - sweeps):
+                break
+            checkpoint, width_before = 2 * sweeps, bounds.width
+    return answer
+
+
+def answers(problem: Problem, tolerance: float | None, relative: bool) -> Iterator[Answer]:
+    """One after each sweep, until the bounds close. The next sweep changes its policy and its values."""
     values, policy, blocks = Values(problem), myopic_policy(problem), problem.blocks
     goal = Goal(problem, policy, tolerance)
     step = spread(DAMPING * problem.shortest_duration, blocks)
     margin = np.zeros(len(blocks) - 1)
-    affordable = WORK_LIMIT / (problem.moves.size + SWEEP_OVERHEAD)
-    # Bounds can stand still while news crosses the model, so judge the pace only after that.
-    checkpoint, width_before = int(min(250 + 2 * problem.moves.states, affordable / 40 + 20)), np.inf * (margin + 1)
+    name = "relative value iteration" if relative else "value iteration"
     for sweeps in count(1):
         bounds = improve(values, policy, goal, margin)
         progress.report(f"sweep {sweeps:,}: {bounds.describe()}")
+        yield Answer(policy, bounds, values, f"{name}, {sweeps:,} sweeps")
+        if bounds.closed:
+            return
         if bounds.switches:
             goal = Goal(problem, policy, tolerance)
-        elif bounds.closed or tolerance is None:
+        elif tolerance is None:
             margin = bounds.aim / 8
-        if bounds.closed:
-            break
-        if sweeps == checkpoint:
-            open_ = bounds.width > bounds.aim
-            pace = np.log(width_before[open_] / bounds.width[open_]).min() / (sweeps / 2)
-            if not math.log(bounds.shortfall) <= pace * (affordable - sweeps):
-                break
-            checkpoint, width_before = 2 * sweeps, bounds.width
         values.correction += step * bounds.rates
         if relative:
             values.correction -= spread(values.correction[blocks[:-1]], blocks)
         excess = bounds.gain - values.offset
         if (values.foldable_error(excess) > np.maximum(bounds.width, bounds.aim) / 16).any():
             values.fold(excess)
-    return Answer(policy, bounds, values, f"{'relative ' * relative}value iteration, {sweeps:,} sweeps")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..errors import ModelError, ModelWarning, quoted, suggestion
 from ..files import as_path
 from ..garbage import gc_paused
+from ..graph.end_components import end_components
 from ..model import MDP, require_model
 from .source import Source
 
@@ -23,12 +24,12 @@ class Format(NamedTuple):
     loses: str = ""
 
 
-_CHECKER_LOSSES = "policies outcomes state_names odd_action_names durations direction"
+_CHECKER_LOSSES = "policies endings outcomes state_names odd_action_names durations direction"
 FORMATS = [
     Format(".yaml .yml .json", "yaml_model.read", "yaml_writer.write", "parameters"),
-    Format(".csv .tsv", "csv_model.read", "csv_model.write", "", "policies"),
-    Format(".npz", "toolbox.read", "toolbox.write_npz", "minimize axes", "policies outcomes_if_dense"),
-    Format(".mat", "toolbox.read", "toolbox.write_mat", "minimize axes", "policies outcomes"),
+    Format(".csv .tsv", "csv_model.read", "csv_model.write", "", "policies endings"),
+    Format(".npz", "toolbox.read", "toolbox.write_npz", "minimize axes", "policies endings_if_dense outcomes_if_dense"),
+    Format(".mat", "toolbox.read", "toolbox.write_mat", "minimize axes", "policies endings outcomes"),
     Format(".drn", "drn.read", "drn.write", "minimize reward", _CHECKER_LOSSES),
     Format(".tra", "prism_explicit.read", "prism_explicit.write", "minimize reward", f"{_CHECKER_LOSSES} start"),
     Format(".prism .nm .pm .sm .jani", "storm.read", None, "minimize reward parameters"),
@@ -45,9 +46,23 @@ def _by_outcome(mdp: MDP) -> bool:
     return mdp.outcome_reward is not None or mdp.outcome_duration is not None
 
 
+def _starts_unevenly(mdp: MDP) -> bool:
+    return len(set(mdp.start[mdp.start > 0])) > 1
+
+
+def _starts_alike(mdp: MDP) -> bool:
+    """Whether the start states have the same optimal gain whatever the rewards."""
+    components = end_components(mdp.moves)
+    labels = set(components.label[mdp.start > 0].tolist())
+    return components.number == 1 or (len(labels) == 1 and labels != {-1})
+
+
 _AVERAGED = "each action's outcomes now pay their mean, which keeps the gain but not the noise that learners see"
+_UNPAID = "the lump sums of actions that never end are left out, which keeps the gain but not the bias"
 LOSSES: dict[str, tuple[Callable[[MDP], bool], str]] = {
     "policies": (lambda mdp: bool(mdp.policies), "the named policies are left out"),
+    "endings": (lambda mdp: mdp.endless_reward is not None, _UNPAID),
+    "endings_if_dense": (lambda mdp: mdp.endless_reward is not None and _function("toolbox.is_dense")(mdp), _UNPAID),
     "outcomes": (_by_outcome, _AVERAGED),
     "outcomes_if_dense": (lambda mdp: _by_outcome(mdp) and _function("toolbox.is_dense")(mdp), _AVERAGED),
     "state_names": (lambda mdp: not mdp.states.numbered, "the state names are replaced by numbers"),
@@ -56,10 +71,7 @@ LOSSES: dict[str, tuple[Callable[[MDP], bool], str]] = {
         "the action names are replaced by numbers",
     ),
     "direction": (lambda mdp: mdp.objective == "cost", "the numbers are costs, so ask other tools for the minimum"),
-    "start": (
-        lambda mdp: len(set(mdp.start[mdp.start > 0])) > 1,
-        "the start states become equally likely, which can change the gain from the start",
-    ),
+    "start": (_starts_unevenly, "the start states become equally likely, which here keeps the gain"),
 }
 
 
@@ -126,6 +138,11 @@ def save(mdp: MDP, path: str | Path) -> None:
     if "durations" in entry.loses and mdp.duration is not None:
         raise ModelError(
             f"{path}: the format has no durations, and the gain would change without them; use .yaml, .csv or .npz"
+        )
+    if "start" in entry.loses.split() and _starts_unevenly(mdp) and not _starts_alike(mdp):
+        raise ModelError(
+            f"{path}: the format makes the start states equally likely, and here the gain can depend on the start; "
+            "use .drn, .yaml, .csv or .npz"
         )
     with gc_paused():
         _function(entry.writer)(mdp, path)

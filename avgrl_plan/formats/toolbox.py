@@ -23,7 +23,15 @@ from .source import Source
 DENSE_ENTRIES = 10_000_000
 SYNONYMS = ("p t q transitions transition", "r reward rewards", "c cost costs")
 _SPARSE_FIELDS = ("first_pair", "first_outcome", "successor", "weight", "reward")
-_SPARSE_EXTRAS = ("action_of_pair", "start", "outcome_reward", "duration", "outcome_duration", "endless")
+_SPARSE_EXTRAS = (
+    "action_of_pair",
+    "start",
+    "outcome_reward",
+    "duration",
+    "outcome_duration",
+    "endless",
+    "endless_reward",
+)
 
 
 def read(source: Source) -> MDP:
@@ -127,6 +135,11 @@ def _sparse_draft(arrays: dict[str, Any]) -> Draft:
     actions = Names.of(arrays["actions"].tolist())
     if first_pair[0] or len(names) != states or not np.isin(fields["action_of_pair"], range(len(actions))).all():
         raise ModelError("the names do not fit the other arrays")
+    if (
+        "endless_reward" in fields
+        and not fields.get("endless", np.zeros(pairs, bool))[fields["endless_reward"] != 0].all()
+    ):
+        raise ModelError("the array endless_reward does not fit the others")
     if "outcome_reward" in fields:
         fields["reward"] = np.zeros(pairs)
     return Draft(

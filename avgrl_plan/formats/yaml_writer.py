@@ -94,6 +94,7 @@ class _Writer:
             (reward_key, rewards, self.numbers(model.outcome_reward), "0"),
             (self.name("duration"), self.numbers(model.duration), self.numbers(model.outcome_duration), "1"),
         ]
+        lump_sums = self.numbers(model.endless_reward)
         first, bodies = model.first_outcome.tolist(), []
         for pair, own in enumerate(map(slice, first, first[1:])):
             shared, separate = {}, {}
@@ -106,6 +107,8 @@ class _Writer:
                 shared[reward_key] = "0"  # so that even a model with no payments says whether they are costs
             if model.endless is not None and model.endless[pair]:
                 shared = {self.name(f"{model.objective}_rate"): rewards[pair]}
+                if lump_sums and lump_sums[pair] != "0":
+                    shared[reward_key] = lump_sums[pair]
             elif separate or len(set(to[own])) < own.stop - own.start:
                 columns = {to_key: to[own], self.name("p"): p[own], **separate}
                 shared[self.name("outcomes")] = (

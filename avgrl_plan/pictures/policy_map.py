@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, SymLogNorm
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..arrays import Floats, Indices
@@ -16,6 +16,8 @@ from .canvas import COLOURS, Picture, picture, plain
 from .policy_runs import Axis
 
 MOST_CELLS = 25_000_000
+LARGEST_DRAWN = 1e250  # matplotlib's margins and ticks overflow near the end of the floats
+WIDEST_LINEAR = 1e6  # times the bias of the lowest tenth of the states, which would all be drawn as 0
 
 
 def plot_policy(mdp: MDP, actions: Indices, bias: Floats, gain: Any, path: Any) -> Picture:
@@ -30,11 +32,19 @@ def plot_policy(mdp: MDP, actions: Indices, bias: Floats, gain: Any, path: Any) 
     used = np.arange(actions.min(), actions.max() + 1) if scale else np.unique(actions)
     choice = np.searchsorted(used, actions)
     names = [plain(name, 30) for name in mdp.action_names.take(used)]
+    bias = np.where(abs(bias) <= LARGEST_DRAWN, bias, np.nan)
     with picture(*((6.4, 5) if len(axes) == 1 else (9.6, 4)), path) as figure:
         figure.suptitle(f"{plain(mdp.title)}: optimal policy, gain {float(gain):.6g}")
         draw = _along_a_line if len(axes) == 1 else _on_a_grid
         draw(figure, axes, choice, names, bias, f"bias ({mdp.objective})")
     return figure
+
+
+def _linear_part(bias: Floats) -> float | None:
+    """Where the scale should turn logarithmic, if some states' bias dwarfs that of the others."""
+    sizes = abs(bias[np.isfinite(bias) & (bias != 0)])
+    small = 10.0 ** np.ceil(np.log10(np.quantile(sizes, 0.1))) if len(sizes) else 0.0
+    return small if sizes.max(initial=0) > WIDEST_LINEAR * small else None
 
 
 def _name_ticks(ruler: Any, label: Any, count: int, most: int = 10) -> None:
@@ -58,6 +68,13 @@ def _along_a_line(
     _name_ticks(top.yaxis, names.__getitem__, len(names))
     bottom.plot(x, bias[order], marker=marker, markersize=3.5, color=COLOURS[1])
     bottom.set_ylabel(label)
+    if small := _linear_part(bias):
+        decades = np.log10(np.nanmax(abs(bias)) / small)
+        bottom.set_yscale("symlog", linthresh=small, linscale=decades / 5)
+        powers = small * 10.0 ** np.linspace(0, decades, 4).round()
+        bottom.set_yticks(
+            [0, *(tick for tick in (*powers, *-powers) if np.nanmin(bias) <= tick / 4 <= np.nanmax(bias))]
+        )
     _lay_out(bottom.xaxis, axes[0])
     for panel in (top, bottom):
         panel.grid(alpha=0.25)
@@ -68,7 +85,7 @@ def _on_a_grid(figure: Picture, axes: list[Axis], choice: Indices, names: list[s
     palette = ListedColormap(COLOURS[:count]) if count <= 6 else colormaps["cividis"].resampled(count)
     layers: list[Any] = [
         (choice, "action", {"cmap": palette, "vmin": -0.5, "vmax": count - 0.5}),
-        (bias, label, {"cmap": "viridis"}),
+        (bias, label, {"cmap": "viridis", "norm": SymLogNorm(small) if (small := _linear_part(bias)) else None}),
     ]
     for panel, (values, title, colouring) in zip(figure.subplots(1, 2), layers, strict=True):
         image = np.full((len(axes[1].values), len(axes[0].values)), np.nan)

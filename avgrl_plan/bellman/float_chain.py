@@ -1,0 +1,228 @@
+"""Gain, bias and long-run frequencies of a chain with any number of recurrent classes, as far as floats can tell.
+
+Each result is computed on first use, and is None unless it is sure.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import EPS, Floats, grouped, ranks
+from ..graph.digraph import closed_components, state_graph
+from .backup import drifts
+from .certificate import INPUT_ROUNDING, NEGLIGIBLE, TIE
+from .chain_solver import ChainSolver
+from .compensated import two_sum
+from .frequencies import flow_from, stationary, visits_until_leaving
+from .problem import Problem, largest, typical
+from .unichains import Unichains
+from .values import Values, by_state
+
+SURE = 1e-7  # of a value's size or of a typical reward: the most error in what is reported. The manual promises 1e-6.
+AIM = 1e-10  # of a typical reward: the error that is sought
+SAME_GAIN = 1e-13  # of a gain: a difference that the rounding of the model's own numbers could make
+# Gains are found ten times finer than they are compared, and compared far finer than they are reported.
+_GAIN_TIE = NEGLIGIBLE / 1000
+_GAIN_ACCURACY = _GAIN_TIE / 10
+_CLASS_GAIN_SHARPENING = 1e6  # a transient state's bias adds up the gain's error over all its steps
+
+
+class Estimate(NamedTuple):
+    """By state, the values `high + low` and the most by which they are off."""
+
+    high: Floats
+    low: Floats
+    error: Floats
+
+    @property
+    def values(self) -> Floats:
+        return self.high + self.low
+
+
+class WarmStart(NamedTuple):
+    """What policy iteration knows about a chain with one recurrent class."""
+
+    values: Values
+    solver: ChainSolver | None
+
+
+def is_sure(values: Floats, error: Floats, scale: float) -> bool:
+    return bool((error <= SURE * np.maximum(abs(values), scale)).all() and np.isfinite(values).all())
+
+
+def _least(values: Floats) -> float:
+    """The smallest magnitude that is not 0 or negligible."""
+    return float(abs(values[abs(values) > NEGLIGIBLE * typical(values)]).min(initial=typical(values)))
+
+
+class FloatChain:
+    def __init__(self, chain: Problem, start: WarmStart | None = None) -> None:
+        """`chain` has one pair a state."""
+        self.chain, self.scale = chain, chain.reward_scale()
+        self.classes, self.label = closed_components(state_graph(chain.moves))
+        if self.classes == 1:  # transient states share the one gain, so they need no system of their own
+            self._states, self._transient = np.arange(chain.moves.states), np.arange(0)
+            self._recurrent = Unichains(chain, self.label == 0, start.solver if start else None)
+        else:
+            self._states, blocks = grouped(self.label, self.classes)
+            self._transient = np.flatnonzero(self.label < 0)
+            self._recurrent = Unichains(chain.restrict(self._states, blocks, self._states))
+        self._values = Values(self._recurrent.problem)
+        if start and self.classes == 1:
+            self._values.take_over(start.values)
+
+    def warm_start(self) -> WarmStart | None:
+        """For a similar chain on the same states."""
+        return WarmStart(self._values, self._recurrent.solver) if self.classes == 1 else None
+
+    @cached_property
+    def _class_gain(self) -> Floats | None:
+        return self._recurrent.gain(self._values, _CLASS_GAIN_SHARPENING if self.classes > 1 else 1.0)
+
+    @cached_property
+    def _gain(self) -> Estimate | None:
+        """Its error is only what the transient states add to that of the classes."""
+        return None if self._class_gain is None else self._from_classes(self._class_gain)
+
+    @cached_property
+    def gain(self) -> Floats | None:
+        if self._gain is None or self._class_gain is None:
+            return None
+        gain = self._gain.values.clip(self._class_gain.min(), self._class_gain.max())
+        tolerable = SAME_GAIN / 10 * abs(gain) + _GAIN_TIE * _least(self._class_gain)
+        return gain if (self._gain.error <= tolerable).all() else None
+
+    @cached_property
+    def input_noise(self) -> Floats | None:
+        """By state, how far rounding the model's numbers to floats may have moved the gain."""
+        if self.gain is None:
+            return None
+        if (crude := _crude_input_noise(self.chain.reward, self.chain.duration, self.gain)) is not None:
+            return crude
+        earned = self._recurrent.gain(self._recurrent.values_for(abs(self._recurrent.problem.reward)))
+        by_states = None if earned is None else self._from_classes(earned)
+        return None if by_states is None else INPUT_ROUNDING * (abs(by_states.values) + by_states.error)
+
+    @cached_property
+    def gain_noise(self) -> Floats | None:
+        """By state, a difference in gain that cannot be told from none."""
+        if self.gain is None or self.input_noise is None:
+            return None
+        return SAME_GAIN * abs(self.gain) + self.input_noise + _GAIN_TIE * _least(self.chain.reward)
+
+    @cached_property
+    def _on_classes(self) -> tuple[Estimate, float]:
+        """Values that are 0 at each block's reference, and the most by which a class's gain is off."""
+        system, blocks = self._recurrent, self._recurrent.problem.blocks
+        assert self._class_gain is not None
+        sensitivity = system.sensitivity
+        solved = system.solve(self._values, lambda gain: AIM * self.scale / np.maximum(sensitivity, 1))
+        error = by_state(solved.residual * sensitivity, blocks)
+        gain_error = solved.residual * system.decision_rate + abs(solved.gain - self._class_gain)
+        return Estimate(*self._values.parts(system.solver.reference), error), float(gain_error.max())
+
+    @cached_property
+    def relative_values(self) -> Estimate | None:
+        """The bias up to one constant, which is all that comparing actions needs."""
+        if self.gain is None or not np.isfinite(self._recurrent.sensitivity).all():
+            return None
+        return self._on_classes[0] if self.classes == 1 else self.bias
+
+    @cached_property
+    def bias(self) -> Estimate | None:
+        if self.gain is None or self._gain is None or not np.isfinite(self._recurrent.sensitivity).all():
+            return None
+        (relative, gain_error), transient = self._on_classes, self._transient
+        if not is_sure(abs(relative.high).max(), relative.error, self.scale):
+            return None
+        centered = self._centered(relative)
+        if self.classes > 1:  # the transient states are paid these values rounded to one float
+            rounding = (self.chain.longest_row + 2) * EPS
+            centered.error[:] += rounding * abs(centered.high)
+            gain_error += rounding * abs(self.gain).max() + self._gain.error.max()
+        reward, duration = self.chain.reward[transient], self.chain.durations(transient)
+        excess = reward - self.gain[transient] * duration
+        step_error = (gain_error * duration + EPS * abs(excess)).max(initial=0)
+        bias = self._extend(centered, excess, step_error, AIM * self.scale)
+        return bias if bias is not None and is_sure(bias.values, bias.error, self.scale) else None
+
+    def _centered(self, relative: Estimate) -> Estimate:
+        system, blocks = self._recurrent, self._recurrent.problem.blocks
+        values = np.where(self.label[self._states] >= 0, relative.values, 0)
+        mean, error = system.mean(values, AIM * self.scale)
+        size = largest(values, blocks)
+        if (EPS * size > AIM * self.scale).any():  # large values spoil the mean only if they are often visited
+            size, size_error = system.mean(abs(values), AIM * self.scale / EPS)
+            size += size_error
+        high, lost = two_sum(relative.high, -by_state(mean, blocks))
+        return Estimate(high, relative.low + lost, relative.error + by_state(error + 2 * EPS * size, blocks))
+
+    def visit_rates(self, start: Floats) -> Floats | None:
+        """Decisions in each state per unit of time, in the long run from the distribution `start`."""
+        on_classes = stationary(self._recurrent, self.label[self._states] >= 0)
+        if on_classes is None:
+            return None
+        visits = np.zeros(len(start))
+        visits[self._states] = on_classes
+        visits[self.label < 0] = 0
+        if self.classes == 1:
+            return visits
+        on_the_way = visits_until_leaving(self.chain.moves, self._transient, start[self._transient])
+        if on_the_way is None:
+            return None
+        passing = np.zeros(len(start))
+        passing[self._transient] = on_the_way
+        share = np.bincount(self.label + 1, start + flow_from(self.chain.moves, passing))[1:]
+        return visits * (share / share.sum())[self.label]
+
+    def _from_classes(self, gains: Floats) -> Estimate | None:
+        on_classes = by_state(gains, self._recurrent.problem.blocks)
+        exact, unpaid = np.zeros(len(on_classes)), np.zeros(len(self._transient))
+        return self._extend(Estimate(on_classes, exact, exact), unpaid, 0.0, _GAIN_ACCURACY * (_least(gains) or 1.0))
+
+    @cached_property
+    def _absorbing(self) -> Unichains:
+        """The transient states, with one absorbing state in place of all the others."""
+        count = len(self._transient)
+        rename = ranks(self._transient, self.chain.moves.states, missing=count)
+        moves = self.chain.moves.select(self._transient, rename=rename).with_state([count], [1.0])
+        return Unichains(Problem.whole(moves, np.zeros(count + 1)), np.arange(count + 1) == count)
+
+    def _total(self, reward: Floats, residual: float) -> tuple[Floats, Floats, float]:
+        """By transient state, the reward until absorption in two parts; and the most that one step's is off."""
+        system = self._absorbing
+        solved = system.solve(system.values_for(np.append(reward, 0)), lambda gain: np.full(1, residual / 2))
+        high, low = solved.values.parts(np.array([len(reward)]))
+        return high[:-1], low[:-1], float(solved.residual[0] + abs(solved.gain[0]))
+
+    @cached_property
+    def _steps_to_absorb(self) -> Floats:
+        """At least the mean number, by transient state."""
+        steps, _, off = self._total(np.ones(len(self._transient)), 0.5)
+        return steps / (1 - off) if off < 1 else np.full(len(steps), np.inf)
+
+    def _extend(self, on_classes: Estimate, reward: Floats, reward_error: float, aim: float) -> Estimate | None:
+        """Extend values to the transient states, each of which adds its `reward` on the way."""
+        transient = self._transient
+        high, low, error = np.zeros((3, self.chain.moves.states))
+        high[self._states], low[self._states], error[self._states] = on_classes
+        if not len(transient):
+            return Estimate(high, low, error)
+        steps = self._steps_to_absorb
+        if not np.isfinite(steps).all():
+            return None
+        right_side = reward + drifts(self.chain.moves, high + low)[transient]
+        high[transient], low[transient], off = self._total(right_side, aim / steps.max())
+        error[transient] = (off + reward_error) * steps + on_classes.error.max()
+        return Estimate(high, low, error)
+
+
+def _crude_input_noise(reward: Floats, duration: Floats, gain: Floats) -> Floats | None:
+    """`FloatChain.input_noise`, if it is known or too small to matter without a solve."""
+    if reward.min() >= 0 or reward.max() <= 0:
+        return INPUT_ROUNDING * abs(gain)
+    most = INPUT_ROUNDING * abs(reward).max() / (duration[duration > 0].min() if len(duration) else 1)
+    return np.full(len(gain), most) if most <= TIE * abs(gain).min() else None

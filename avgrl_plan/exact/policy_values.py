@@ -1,0 +1,76 @@
+"""What one policy earns: in floats where their error bounds allow, and otherwise in long floats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats, Indices, owners
+from ..bellman.advantages import action_values
+from ..bellman.float_chain import FloatChain, WarmStart
+from ..bellman.problem import Problem
+from ..errors import NotConverged
+
+if TYPE_CHECKING:
+    from ..precise.long_values import LongValues
+
+
+class PolicyValues:
+    """Each result is computed on first use, and raises `NotConverged` if it cannot be made sure."""
+
+    def __init__(
+        self, problem: Problem, policy: Indices, start: WarmStart | None = None, long: LongValues | None = None
+    ) -> None:
+        """Given `long`, floats are not tried."""
+        self.problem, self.policy = problem, policy
+        self.floats = FloatChain(problem.chain(policy), start)
+        self._long, self._floats_first = long, long is None
+        self._obstacles: dict[str, str] = {}  # by result, so that no long attempt is made twice
+
+    def withhold_bias(self, reason: str) -> None:
+        self._obstacles |= {"bias": reason, "action values": reason}
+
+    @cached_property
+    def gain(self) -> Floats:
+        return self._sure("gain", lambda: self.floats.gain, lambda long: long.gain())
+
+    @cached_property
+    def input_noise(self) -> Floats:
+        """By state, how far rounding the model's numbers to floats may have moved the gain."""
+        return self._sure("gain", lambda: self.floats.input_noise, lambda long: long.input_noise())
+
+    @cached_property
+    def bias(self) -> Floats:
+        """Infinite where it is past the range of floats."""
+        return self._sure("bias", lambda: self.floats.bias and self.floats.bias.values, lambda long: long.bias())
+
+    @cached_property
+    def action_values(self) -> Floats:
+        """By pair: r − gain·τ + Σ p·bias, or −inf if the action lowers the gain."""
+        values, tied = self._sure(
+            "action values",
+            lambda: action_values(self.problem, self.policy, self.floats),
+            lambda long: long.action_values(),
+        )
+        return np.where(tied, self.bias[owners(self.problem.moves.first_pair)], values)
+
+    def visit_rates(self, start: Floats) -> Floats:
+        """Decisions in each state per unit of time, in the long run from the distribution `start`."""
+        return self._sure("frequencies", lambda: self.floats.visit_rates(start), lambda long: long.visit_rates(start))
+
+    def _sure(self, what: str, in_floats: Callable[[], Any], in_long_floats: Callable[[LongValues], Any]) -> Any:
+        if what not in self._obstacles:
+            with np.errstate(all="ignore"):  # an overflow shows in the error bounds
+                if self._floats_first and (result := in_floats()) is not None:
+                    return result
+            from ..precise.long_values import LongValues
+
+            try:
+                self._long = self._long or LongValues.of(self.problem, self.policy)
+                return in_long_floats(self._long)
+            except NotConverged as error:
+                self._obstacles[what] = f"some states take too long to reach for ordinary floats, and {error}"
+        raise NotConverged(f"the {what} cannot be given: {self._obstacles[what]}")

@@ -1,0 +1,73 @@
+"""Textbook models on which floats run out, or on which an early policy misleads."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from long_truth import check_against_truth
+
+import avgrl_plan as ap
+
+
+def awkward(name, **parameters):
+    return ap.load(Path(__file__).parent / "data" / "awkward" / f"{name}.yaml", parameters)
+
+
+def test_lost_sales_has_zipkins_cost():
+    solution = ap.solve(awkward("lost_sales"))
+    assert solution.start_gain == pytest.approx(4.7285255, abs=5e-8)
+    assert "Krylov" not in solution.steps
+
+
+def test_slippery_grid():
+    mdp = awkward("slippery_grid")
+    assert check_against_truth(mdp).start_gain == pytest.approx(0.9999616746411231, rel=1e-12)
+    for method in ("auto", "pi", "rvi"):
+        lower, upper = ap.solve(mdp, method, tolerance=1e-3).bounds
+        assert lower <= 0.9999616746411231 <= upper <= lower + 1e-3
+
+
+@pytest.mark.parametrize("places", [150, 200, 245, 350])
+def test_queue_whose_server_slows_down(places):
+    solution = check_against_truth(awkward("bistable", n=places))
+    assert solution.start_gain == pytest.approx(1.4999853752593, rel=1e-8)
+    assert solution.bias[0] == pytest.approx(-9.369022125, rel=1e-9 if places >= 200 else 1e-5)
+
+
+def test_the_same_queue_with_5000_places(tmp_path):
+    solution = ap.solve(awkward("bistable", n=5000))
+    assert (solution.start_gain, solution.bias[0]) == pytest.approx((1.4999853752593, -9.36902212512), rel=1e-10)
+    assert list(solution.policy) == [0] * 21 + [1] * 4980
+    assert "-9.3690221" in repr(solution)
+    solution.plot(tmp_path / "policy.png")
+
+
+def test_its_fast_policy_is_an_mm1_queue_at_half_load():
+    found = ap.evaluate(awkward("bistable"), "fast")
+    assert (found.start_gain, found.bias[0], found.frequency[0]) == pytest.approx((11, -10 / 3, 0.5))
+
+
+def test_aloha_retries_slowly_once_the_backlog_is_long():
+    solution = check_against_truth(awkward("aloha"))
+    assert list(solution.policy[1:]) == [1] * 31 + [0] * 549
+
+
+def test_an_only_action_has_the_value_of_its_state():
+    solution = check_against_truth(awkward("ruin"))
+    assert solution.start_gain == pytest.approx(1 / 3)
+    assert np.array_equal(solution.action_values, solution.bias)
+
+
+def test_congested_queue_with_poisson_arrivals():
+    assert check_against_truth(awkward("congested")).start_gain == pytest.approx(1.25)
+
+
+def test_long_ring_in_fractions(load):
+    ring = load("{variables: {x: 0..4999}, actions: {a: {reward: x % 3, next: {x: (x + 1) % 5000}}}}")
+    assert ap.solve(ring, exact=True).start_gain == Fraction(4999, 5000)
+
+
+def test_scoring_learners_survives_a_huge_bias():
+    compared = ap.compare(awkward("bistable", n=2500), only=["auto", "smdp-differential-q"], steps=1000, runs=1)
+    assert "1.499985" in repr(compared)
