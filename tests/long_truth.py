@@ -15,6 +15,7 @@ from scipy.sparse import csgraph, linalg
 import avgrl_plan as ap
 
 ZERO, ONE = arf(0), arf(1)
+EXACTLY_OPTIMAL_STATES = 1500
 SPARE_BITS = 110
 SPARE_BITS_BETWEEN_CLASSES = 1000  # on a slippery grid, the gains of neighbours can agree to hundreds of bits
 
@@ -269,9 +270,11 @@ def check_against_truth(mdp):
 
     # Go on with policy iteration for as long as it could still carry the gain past the upper bound.
     # Advantages of 1e-10 are let be: they come from the rounding of the rewards, and lead to wells of a million bits.
+    # On a large slippery grid, the last digits of the gain would take hours.
+    least_rise = 0 if len(pairs) <= EXACTLY_OPTIMAL_STATES else 1e-14 * abs(gain).max()
     while True:
         room = floats(truth.duration) * (upper - floats(truth.gain))[state] + 1e-10 * typical
-        better = rise > truth.noise
+        better = (rise > truth.noise) & (rise > least_rise)
         if not better.any():
             better = (rise >= -truth.noise) & (advantage > room) & (advantage > truth.noise)
         if not better.any():

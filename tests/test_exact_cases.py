@@ -90,6 +90,12 @@ def test_digits_and_policy_do_not_depend_on_the_scale(method, scale, offset):
     assert list(moved.policy) == list(ap.solve(mdp).policy)
 
 
+def test_bounds_enclose_the_gain_of_the_numbers_as_typed(load):
+    """A float holds 1000000000.1 only to within 1e-7."""
+    lower, upper = ap.solve(load(listed("A x B 1 1000000000.1; B x A 1 -1e9"))).bounds
+    assert lower <= 0.05 <= upper <= lower + 1e-5
+
+
 def test_a_rare_event_keeps_its_digits():
     """The chance that an M/M/1/40 queue at load 1/3 is full."""
     n = np.arange(41)

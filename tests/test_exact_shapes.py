@@ -1,5 +1,6 @@
 """Large shapes that stall simple solvers, with closed-form answers."""
 
+import re
 from fractions import Fraction
 from itertools import accumulate
 from operator import mul
@@ -7,6 +8,7 @@ from operator import mul
 import numpy as np
 import pytest
 from models import regular, renumbered
+from scipy import sparse
 
 import avgrl_plan as ap
 from avgrl_plan.precise import long_floats
@@ -163,6 +165,54 @@ def test_wells_past_the_range_of_floats():
     assert list(assert_gain(mdp, 0.5).bias[[0, -1]]) == [-np.inf, np.inf]
     assert ap.evaluate(mdp, "uniform").frequency[[0, -1]] == pytest.approx([4 / 9, 4 / 9])
     assert ap.solve(mdp, tolerance=1e-3).gain == pytest.approx(0.5)
+
+
+def from_rows(rows):
+    """Each state is a list of (reward, {successor: probability})."""
+    pairs = [pair for actions in rows for pair in actions]
+    P = sparse.dok_array((len(pairs), len(rows)))
+    for row, (_, to) in enumerate(pairs):
+        for successor, p in to.items():
+            P[row, successor] = p
+    return ap.MDP.from_pairs(np.cumsum([0, *map(len, rows)]), P.tocsr(), [reward for reward, _ in pairs])
+
+
+@pytest.mark.parametrize("length", [14, 200])
+def test_a_better_class_that_closes_only_after_many_ties(length):
+    """Leaving the ring for its last state ties with going round, but only going round for ever raises the bias."""
+    value = [-2.0 * length] + [1.0] * (length - 1)
+    ring = [
+        [(value[s] + 5, {length: 1}), (value[s] - value[(s + 1) % length] + 5, {(s + 1) % length: 1})]
+        for s in range(length)
+    ]
+    assert ap.solve(from_rows([*ring, [(5, {length: 1}), (-1000, {1: 1})]])).bias[1] == pytest.approx(2 + 1 / length)
+
+
+def test_gains_that_differ_by_rounding_tie_in_long_floats_too():
+    """The mean of 0.1 and 0.2 is a little above 0.15. Two wells, which nothing leads to, call for long floats."""
+    choice = [[(100, {1: 1}), (0, {2: 1})], [(0.15, {1: 1})], [(0.1, {3: 1})], [(0.2, {2: 1})]]
+    wells = [
+        [(s >= 54, {max(s - 1, 4): 0.9 if s < 54 else 0.1, min(s + 1, 103): 0.1 if s < 54 else 0.9})]
+        for s in range(4, 104)
+    ]
+    solution = ap.solve(from_rows(choice + wells))
+    assert "bits" in solution.steps and solution.action_values[:2] == pytest.approx([99.85, -0.175])
+
+
+def test_rounding_does_not_add_up_in_a_lazy_gamblers_ruin():
+    n, up, down = 5000, 0.21, 0.2101
+    bets = [[(0, {s + 1: up, s - 1: down, s: 1 - up - down})] for s in range(1, n)]
+    solution, odds = ap.solve(from_rows([[(0, {0: 1})], *bets, [(1, {n: 1})]])), Fraction(down) / Fraction(up)
+    assert solution.lower[n // 2] <= 1 / (1 + odds ** (n // 2)) <= solution.upper[n // 2]
+
+
+def test_the_advice_for_a_tolerance_that_rounding_outgrows_works():
+    n = 2000
+    mdp = from_rows([[(0, {s + 1: 0.999, n + 1: 0.001})] for s in range(n)] + [[(1, {n: 1})], [(2, {n + 1: 1})]])
+    with pytest.raises(ap.NotConverged, match="Rounding adds up") as caught:
+        ap.solve(mdp, tolerance=1e-12)
+    advised = float(re.search(r"a tolerance of (\S+)", str(caught.value))[1])
+    assert ap.solve(mdp, tolerance=advised).start_gain == pytest.approx(2 - 0.999**n, abs=advised)
 
 
 def epidemic(size):

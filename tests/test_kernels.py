@@ -17,6 +17,7 @@ from avgrl_plan.bellman.krylov import bicgstab
 from avgrl_plan.bellman.problem import Problem
 from avgrl_plan.bellman.unichains import Unichains
 from avgrl_plan.bellman.values import Values
+from avgrl_plan.exact.stopping import LOWER, UPPER, Stopping
 
 SEEDS = range(5)
 
@@ -201,3 +202,33 @@ def test_the_certificate_allows_for_its_own_rounding(seed, folded, offset):
     bounds = improve(values, policy, Goal(problem, policy, None), np.zeros(1))
     rates = exact_advantages(problem, fractions(huge)) / np.array(fractions(problem.duration))
     assert Fraction(bounds.lower[0]) <= rates[policy].min() and rates.max() <= Fraction(bounds.upper[0])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_certificate_allows_for_the_rounding_of_two_floats(seed):
+    """Two wells, each of which takes about 1e18 steps to leave."""
+    n, rng = np.arange(40), np.random.default_rng(seed)
+    down = (np.where(n < 20, 0.9, 0.1) + rng.uniform(-0.01, 0.01, 40))[:, None, None]
+    to, p = (n[:, None, None] + [-1, 1]).clip(0, 39), np.concatenate([down, 1 - down], axis=2)
+    problem = Problem.of(regular(to, p, (n >= 20)[:, None] * 1.0, duration=np.full(40, 2.0)))
+    values = Unichains(problem).solve(Values(problem), np.zeros_like).values
+    values.fold(np.zeros(1))
+    policy = n.astype(INDEX)
+    bounds = improve(values, policy, Goal(problem, policy, None), np.zeros(1))
+    rates = exact_advantages(problem, fractions(values._high, values._low)) / 2
+    assert Fraction(bounds.lower[0]) <= rates.min() and rates.max() <= Fraction(bounds.upper[0])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_bounds_at_stopping_allow_for_rounding(seed):
+    """Nodes 0 and 1 stop, and each later one moves to the two before it."""
+    rng, n = np.random.default_rng(seed), np.arange(31)
+    to = np.where(((n < 2) | (n == 30))[:, None], 30, n[:, None] - [1, 2])[:, None]
+    first = rng.integers(1, 64, 31) / 64
+    moves = regular(to, np.column_stack([first, 1 - first])[:, None], np.zeros((31, 1))).moves
+    payoff = np.append(rng.random(2), np.zeros(29))
+    worth = Stopping(moves, np.tile(payoff, (4, 1)), 1.0, None).worth
+    exact = fractions(payoff[:2])
+    for p in fractions(first[2:30]):
+        exact.append(p * exact[-1] + (1 - p) * exact[-2])
+    assert all(low <= x <= high for low, x, high in zip(fractions(worth[LOWER]), exact, fractions(worth[UPPER])))

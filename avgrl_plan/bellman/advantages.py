@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Floats, Indices, Mask, frozen, owners
+from ..arrays import EPS, Floats, Indices, Mask, frozen, owners, segment_max
 from ..graph.moves import Moves
 from ..jit import kernel
 from ..parallel import in_slices
 from .backup import drifts
 from .certificate import TIE
 from .compensated import shape_rewards
-from .float_chain import SURE, Estimate, FloatChain, is_sure
+from .float_chain import PROMISED, SURE, Estimate, FloatChain, is_sure
 from .problem import Problem, typical
 
 
@@ -50,7 +50,7 @@ def advantages(problem: Problem, policy: Indices, chain: FloatChain, values: Est
     return Advantages(frozen(amount), doubt, _too_small_to_matter(chain) + unresolved + doubt)
 
 
-def is_uncontested(problem: Problem, chain: FloatChain, values: Estimate) -> bool:
+def is_uncontested(problem: Problem, policy: Indices, chain: FloatChain, values: Estimate) -> bool:
     """Whether every other action is so much worse that one plain backup shows it."""
     assert chain.gain is not None
     moves, gain = problem.moves, np.repeat(chain.gain, np.diff(problem.moves.first_pair))
@@ -60,7 +60,8 @@ def is_uncontested(problem: Problem, chain: FloatChain, values: Estimate) -> boo
     amount = drifts(moves, values.high)
     amount += problem.reward
     amount -= charge
-    return np.count_nonzero(amount >= -2 * margin) == moves.states
+    own, amount[policy] = amount[policy], -np.inf
+    return bool((segment_max(amount, moves.first_pair) < own - 2 * margin).all())
 
 
 def _too_small_to_matter(chain: FloatChain) -> float:
@@ -77,7 +78,8 @@ def action_values(problem: Problem, policy: Indices, chain: FloatChain) -> tuple
     state, keeps = owners(problem.moves.first_pair), found.amount > -np.inf
     values = bias.high[state] + (bias.low[state] + found.amount)
     error = found.margin + bias.error[state] + EPS * abs(found.amount)
-    return (values, found.tied) if is_sure(values[keeps], error[keeps] / 4, chain.scale) else None
+    sure = is_sure(values[keeps], error[keeps], chain.scale, PROMISED)  # three values' errors meet in each
+    return (values, found.tied) if sure else None
 
 
 @kernel

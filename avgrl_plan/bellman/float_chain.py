@@ -21,9 +21,12 @@ from .problem import Problem, largest, typical
 from .unichains import Unichains
 from .values import Values, by_state
 
-SURE = 1e-7  # of a value's size or of a typical reward: the most error in what is reported. The manual promises 1e-6.
+PROMISED = 1e-6  # of a value's size or of a typical reward: the most error in what is reported
+SURE = PROMISED / 10  # what is asked of a bias, from which other values follow
 AIM = 1e-10  # of a typical reward: the error that is sought
 SAME_GAIN = 1e-13  # of a gain: a difference that the rounding of the model's own numbers could make
+TIES_MAY_LOSE = 1e-10  # of a gain, which is below the digits that are promised
+LOSSES_IN_A_ROW = 10  # of the size of the noise, for a gain too near 0 to have digits
 # Gains are found ten times finer than they are compared, and compared far finer than they are reported.
 _GAIN_TIE = NEGLIGIBLE / 1000
 _GAIN_ACCURACY = _GAIN_TIE / 10
@@ -49,8 +52,13 @@ class WarmStart(NamedTuple):
     solver: ChainSolver | None
 
 
-def is_sure(values: Floats, error: Floats, scale: float) -> bool:
-    return bool((error <= SURE * np.maximum(abs(values), scale)).all() and np.isfinite(values).all())
+def is_sure(values: Floats, error: Floats, scale: float, accuracy: float = SURE) -> bool:
+    return bool((error <= accuracy * np.maximum(abs(values), scale)).all() and np.isfinite(values).all())
+
+
+def least_kept_gain(gain: Floats, noise: Floats) -> Floats:
+    """The least that may be left of a gain after switches between actions that seemed to tie."""
+    return gain - TIES_MAY_LOSE * abs(gain) - LOSSES_IN_A_ROW * noise
 
 
 def _least(values: Floats) -> float:

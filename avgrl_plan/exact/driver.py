@@ -101,7 +101,9 @@ def _of_whole_model(answer: Answer) -> Findings:
         by_state(part, blocks) for part in (bounds.gain, bounds.lower, bounds.upper, bounds.certified)
     )
     start = WarmStart(answer.values, answer.solver) if bounds.closed else None
-    return Findings(answer.policy, gain, lower, upper, certified, answer.steps, answer.obstacle, start)
+    return Findings(
+        answer.policy, gain, lower, upper, certified, answer.steps, answer.obstacle, not certified.all(), start
+    )
 
 
 def _settled(mdp: MDP, problem: Problem, found: Findings, name: str) -> Solution:
@@ -129,20 +131,24 @@ def _crude_bounds(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
 def _failure(mdp: MDP, problem: Problem, method: str, found: Findings, tolerance: float | None) -> NotConverged:
     least, most = _crude_bounds(problem)
     lower, upper = in_user_terms(mdp, np.fmax(found.lower, least), np.fmin(found.upper, most))
-    if not is_reachable(tolerance, np.clip(0, lower, upper)):
-        advice = "The tolerance is finer than floating point can express: loosen it, or ask for exact fractions."
-    elif method not in LAST_RESORTS:
-        advice = "The model mixes too slowly for this method: use method 'auto' or 'pi'."
-    elif method != "auto":
-        advice = "Method 'auto' has more ways to go on."
-    else:
-        obstacle = found.obstacle or "longer ones did not help"
-        advice = (
-            f"Some states take too long to reach for ordinary floats, and {obstacle}. "
-            "Narrow the ranges of the model's variables, which shortens the longest waits too."
-        )
     worst = int(np.argmax(np.where(found.certified[: len(lower)], -1, upper - lower)))
     known = f"the gain of state {quoted(mdp.states[worst])} is between {float(lower[worst])} and {float(upper[worst])}"
+    advice = _advice(method, found, tolerance, np.clip(0, lower, upper))
     return NotConverged(
         f"method '{method}' could not close its bounds: {known} ({found.steps}). {advice}", lower, upper
     )
+
+
+def _advice(method: str, found: Findings, tolerance: float | None, least_gain: np.ndarray) -> str:
+    if not is_reachable(tolerance, least_gain):
+        return "The tolerance is finer than floating point can express: loosen it, or ask for exact fractions."
+    if found.obstacle:
+        other = "" if method == "auto" else "Try method 'auto', which has more ways to go on. "
+        return (
+            f"Some states take too long to reach for ordinary floats, and {found.obstacle}. {other}"
+            "Narrow the ranges of the model's variables, which shortens the longest waits too."
+        )
+    if found.open_within and method not in LAST_RESORTS:
+        return "The model mixes too slowly for this method: use method 'auto' or 'pi'."
+    enough = 3 * (found.upper - found.lower).max()  # the components take up to half of a tolerance
+    return f"Rounding adds up along the model's longest paths: a tolerance of {enough:.1g} can be met."

@@ -19,6 +19,8 @@ from ..graph.end_components import EndComponents
 from ..graph.moves import Moves
 from .stopping import Stopping
 
+SLACK_SHARE = 4  # times the width allowed within a component, since a node's bounds mix those of several
+
 
 class Exits(NamedTuple):
     """By node."""
@@ -35,7 +37,7 @@ def choose_exits(
 ) -> Exits:
     moves, original = _collapse(problem, components, node)
     payoffs = np.zeros((4, moves.pairs))
-    payoffs[:, np.flatnonzero(original < 0)[:-1]] = inner.gain, inner.lower, inner.upper, 4 * inner.required
+    payoffs[:, np.flatnonzero(original < 0)[:-1]] = inner.gain, inner.lower, inner.upper, SLACK_SHARE * inner.required
     stopping = Stopping(moves, payoffs, _smallest_gain(problem, inner.gain), tolerance)
     steps = obstacle = ""
     # With no tolerance, the choices on cycles must be the best even if any would do for the bounds.
@@ -61,11 +63,13 @@ def _collapse(problem: Problem, components: EndComponents, node: Indices) -> tup
     exits = np.flatnonzero(~components.internal)
     exit_node = node[owners(moves.first_pair)[exits]]
     rows = moves.select(exits, rename=node)
-    # Staying in a node only delays, so each action is conditioned on leaving.
+    # Staying in a node only delays, so that is left out. Dividing by what remains would round, and along a long
+    # path the roundings add up; a power of two brings the sum above 1/2 and rounds nothing.
     moving = rows.successor != np.repeat(exit_node, lengths(rows.first_outcome))
     first = np.append(0, np.cumsum(moving))[rows.first_outcome]
     weight = rows.probability[moving]
-    weight /= np.repeat(segment_sum(weight, first), np.diff(first))
+    _, exponent = np.frexp(segment_sum(weight, first) * (1 - limits.PROBABILITY_SLACK))
+    weight = np.ldexp(weight, np.repeat(-exponent, np.diff(first)))
     stops = np.append(np.arange(components.number), end)
     stacked = Moves.of(
         [0],

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
+from ..arrays import Indices
 from ..bellman.certificate import Answer
 from ..bellman.problem import Problem
 from ..errors import NotConverged
@@ -27,16 +30,16 @@ def persevere(answer: Answer, tolerance: float | None, others: tuple[Method, ...
         return answer
     from ..precise.certificates import solve_blocks
 
-    def in_long_floats(rest: Problem, policy: np.ndarray) -> Answer:
-        found = solve_blocks(rest, tolerance, policy)
+    def go_on(solve: Callable[[Problem, Indices], Answer]) -> Answer:
+        found = finish_blocks(answer, ~answer.bounds.certified, solve)
         return found._replace(steps=f"{answer.steps}, then {found.steps}")
 
     try:
-        return finish_blocks(answer, ~answer.bounds.certified, in_long_floats)
+        return go_on(lambda rest, policy: solve_blocks(rest, tolerance, policy))
     except NotConverged as error:
         obstacle = str(error)
     for method in others:
-        other = method(answer.values.problem, tolerance)
-        if other.bounds.certified.all():
-            return other._replace(steps=f"{answer.steps}, then {other.steps}")
+        found = go_on(lambda rest, policy, method=method: method(rest, tolerance))  # type: ignore[misc]
+        if found.bounds.certified.all():
+            return found
     return answer._replace(obstacle=obstacle)

@@ -30,6 +30,7 @@ class Findings(NamedTuple):
     certified: Mask
     steps: str
     obstacle: str = ""  # why the bounds are open, if that is known
+    open_within: bool = False  # whether the method itself left some end component's bounds open
     start: WarmStart | None = None
 
 
@@ -57,5 +58,6 @@ def solve_by_components(
     steps = f"{components.number:,} end component{'s' * (components.number > 1)}; {answer.steps}"
     if exits.steps:
         steps += f"; exits chosen by {exits.steps}"
+    obstacle, open_within = answer.obstacle or exits.obstacle, not answer.bounds.certified.all()
     gain, lower, upper = (exits.worth[row][node] for row in (GAIN, LOWER, UPPER))
-    return Findings(policy, gain, lower, upper, exits.certified[node], steps, answer.obstacle or exits.obstacle)
+    return Findings(policy, gain, lower, upper, exits.certified[node], steps, obstacle, open_within)

@@ -26,9 +26,12 @@ class PolicyValues:
     ) -> None:
         """Given `long`, floats are not tried."""
         self.problem, self.policy = problem, policy
-        self.floats = FloatChain(problem.chain(policy), start)
-        self._long, self._floats_first = long, long is None
+        self._start, self._long, self._floats_first = start, long, long is None
         self._obstacles: dict[str, str] = {}  # by result, so that no long attempt is made twice
+
+    @cached_property
+    def floats(self) -> FloatChain:
+        return FloatChain(self.problem.chain(self.policy), self._start)
 
     def withhold_bias(self, reason: str) -> None:
         self._obstacles |= {"bias": reason, "action values": reason}

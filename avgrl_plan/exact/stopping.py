@@ -19,13 +19,20 @@ from .total_reward import total_reward
 
 # What is known of a node's gain. SLACK is the width that its bounds may have however small the gain is.
 GAIN, LOWER, UPPER, SLACK = range(4)
+WIDEST = 5 * DIGITS  # of a gain: what its bounds may span with no tolerance, which leaves eight good digits
+NARROWEST = 100 * NEGLIGIBLE  # of the smallest gain: what they may span however small the gain is
+VALUE_ROUNDING = 4 * EPS  # for a few roundings of one number
 TOLL = 1e-20  # of the smallest gain: it stays negligible for 1e7 steps and more
 PINNED = 1e-3  # of the width allowed: little enough beside nodes whose gain is a thousand times smaller
+PINNED_WITH_TOLERANCE = 0.5  # every node is then allowed the same width
 SMALLEST_TOLL = 1e-27  # of the largest gain: two floats can confirm no smaller residual
 
 
 class Stopping:
-    """What is known of each node's `worth`, and the `choice` of pairs that earns its lower bound."""
+    """What is known of each node's `worth`, and the `choice` of pairs that earns its lower bound.
+
+    The weights of a pair that does not stop are in proportion to its probabilities, and may sum to as little as 1/2.
+    """
 
     def __init__(self, moves: Moves, payoffs: Floats, smallest_gain: float, tolerance: float | None) -> None:
         self._moves, self._payoffs, self._smallest_gain, self._tolerance = moves, payoffs, smallest_gain, tolerance
@@ -61,7 +68,7 @@ class Stopping:
 
     def _pinned(self) -> Mask:
         """The nodes whose bounds are so close that no other node needs them closer."""
-        share = 0.5 if self._tolerance else PINNED
+        share = PINNED_WITH_TOLERANCE if self._tolerance else PINNED
         return self.worth[UPPER] - self.worth[LOWER] <= share * self._allowed
 
     def _stopping_at(self, pinned: Mask) -> Problem:
@@ -70,9 +77,12 @@ class Stopping:
         Those are often where the best gain is all but certain, and where a policy could linger longest.
         """
         moves, node = self._moves, owners(self._moves.first_pair)
-        successor = np.where(np.repeat(pinned[node], lengths(moves.first_outcome)), moves.states - 1, moves.successor)
+        stops = np.repeat(pinned[node], lengths(moves.first_outcome))
+        probability = np.where(stops, 0.0, moves.probability)
+        probability[moves.first_outcome[:-1][pinned[node]]] = 1
+        successor = np.where(stops, moves.states - 1, moves.successor)
         payoff = np.where(pinned[node], self.worth[UPPER, node], self._payoffs[UPPER])
-        return Problem.whole(Moves.of(moves.first_pair, moves.first_outcome, successor, moves.probability), payoff)
+        return Problem.whole(Moves.of(moves.first_pair, moves.first_outcome, successor, probability), payoff)
 
     def _learn(self, least: Floats | None = None, most: Floats | None = None) -> None:
         """Take in bounds for the nodes on cycles; `least` must be what `choice` earns."""
@@ -82,18 +92,18 @@ class Stopping:
             self._on_cycles[1] = np.minimum(self._on_cycles[1], most)
         components = (self._nodes, self._first_node, self._label)
         _work_backwards(self._moves, self._payoffs, *components, self._on_cycles, self.choice, self.worth)
-        floor = np.maximum(self.worth[SLACK], 100 * NEGLIGIBLE * self._smallest_gain)
-        self._allowed = self._tolerance or np.maximum(5 * DIGITS * abs(self.worth[GAIN]), floor)
+        floor = np.maximum(self.worth[SLACK], NARROWEST * self._smallest_gain)
+        self._allowed = self._tolerance or np.maximum(WIDEST * abs(self.worth[GAIN]), floor)
         self.certified = self.worth[UPPER] - self.worth[LOWER] <= self._allowed
 
 
 def _with_bonus(stopping: Problem, bonus: float, policy: Indices | None) -> tuple[Floats | None, Indices]:
     """The values with a bonus on each step, rounded to its side, and the policy."""
     side = np.sign(bonus)
-    reward = stopping.reward + bonus + side * 2 * EPS * abs(stopping.reward)
+    reward = stopping.reward + bonus + side * VALUE_ROUNDING * abs(stopping.reward)
     reward[-1] = 0
     values, policy = total_reward(stopping.moves, reward, abs(bonus), policy)
-    return None if values is None else values + side * 8 * EPS * abs(values), policy
+    return None if values is None else values + side * VALUE_ROUNDING * abs(values), policy
 
 
 @kernel
@@ -118,11 +128,11 @@ def _work_backwards(
         for node in members:
             worth[:, node], upper_slack = -np.inf, 0.0
             for pair in range(moves.first_pair[node], moves.first_pair[node + 1]):
-                outcomes, size = range(moves.first_outcome[pair], moves.first_outcome[pair + 1]), 0.0
-                for row in range(4):
-                    value[row] = payoffs[row, pair]
+                outcomes = range(moves.first_outcome[pair], moves.first_outcome[pair + 1])
+                value[:], size, total = 0.0, 0.0, 0.0
                 for k in outcomes:
                     after = moves.successor[k]
+                    total += moves.probability[k]
                     if label[after] != component:
                         worst = min(worst, payoffs[LOWER, pair] + worth[LOWER, after])
                         best = max(best, payoffs[UPPER, pair] + worth[UPPER, after])
@@ -130,7 +140,9 @@ def _work_backwards(
                         size += moves.probability[k] * abs(worth[GAIN, after])
                         for row in range(4):
                             value[row] += moves.probability[k] * worth[row, after]
-                rounding = (len(outcomes) + 2) * EPS * size
+                for row in range(4):
+                    value[row] = payoffs[row, pair] + value[row] / total
+                rounding = (len(outcomes) + 2) * EPS * size / total
                 if value[UPPER] + rounding > worth[UPPER, node]:
                     worth[UPPER, node], upper_slack = value[UPPER] + rounding, value[SLACK]
                 if len(members) == 1 and value[LOWER] - rounding > worth[LOWER, node]:

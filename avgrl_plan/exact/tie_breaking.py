@@ -8,15 +8,16 @@ The last is what prefers staying put to paying for a move to an equally good cla
 from __future__ import annotations
 
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 
 from .. import progress
-from ..arrays import Indices, Mask, frozen, owners, segment_max
+from ..arrays import Floats, Indices, frozen, owners, segment_max
 from ..bellman.advantages import Advantages, advantages, is_uncontested
 from ..bellman.backup import back_up, gauss_seidel
-from ..bellman.certificate import DIGITS, TIE, Goal
-from ..bellman.float_chain import SURE, FloatChain, WarmStart
+from ..bellman.certificate import TIE, Goal
+from ..bellman.float_chain import AIM, FloatChain, WarmStart, least_kept_gain
 from ..bellman.problem import UNIT_DURATIONS, Problem
 from ..errors import NotConverged
 from ..graph.digraph import state_graph, sweep_orders
@@ -28,84 +29,114 @@ MOST_ROUNDS = 200
 PLAIN_ROUNDS = 3  # most models need no more; the others have corridors, along which news must be carried
 # Large models have near-ties at every scale, so there the last step would triple the time and change only noise.
 LAST_STEP_SIZE = 100_000  # outcomes
-FRUITLESS_STEPS = 12  # of the last kind, after which the ties are taken to be between equally good policies
+SAME_BIAS = 10 * AIM  # of a typical reward: a difference that ties within the error of the bias can make
+
+
+class Verdict(Enum):
+    """What floats could show of a policy that attains the gain."""
+
+    UNSURE = auto()
+    UNIMPROVABLE = auto()  # no action is better by the policy's own bias
+    BEST = auto()  # nor has another policy a greater bias, if the model is small enough to ask
 
 
 def break_ties(problem: Problem, policy: Indices, start: WarmStart | None) -> tuple[PolicyValues, str]:
     """A policy with the same gain that no action improves, and what it took beyond floats.
 
-    If even long floats are too dear, the policy still attains the gain, but its bias is withheld.
+    If even long floats are too dear, the policy still attains the gain, but its bias may be withheld.
     """
-    values, settled = _in_floats(PolicyValues(problem, policy, start))
-    if settled:
+    values, verdict = _in_floats(PolicyValues(problem, policy, start))
+    if verdict is Verdict.BEST:
         return values, ""
     from ..precise.long_values import LongValues
 
     indifference = min(Goal(problem, policy, None).tie * problem.shortest_duration[0], TIE * values.floats.scale)
     try:
-        best = LongValues.of(problem, values.policy).optimised(indifference)
+        best = LongValues.with_best_bias(problem, values.policy, indifference)
     except NotConverged as error:
-        values.withhold_bias(f"ordinary floats cannot rank the actions that attain the gain, and {error}")
+        if verdict is Verdict.UNSURE:
+            values.withhold_bias(f"ordinary floats cannot rank the actions that attain the gain, and {error}")
         return values, ""
     return PolicyValues(problem, best.policy, long=best), f"ties broken by {best.evaluator.summary()}"
 
 
-def _in_floats(values: PolicyValues) -> tuple[PolicyValues, bool]:
-    """The last policy that surely attains the gain, and whether it is settled."""
-    problem, first = values.problem, values.floats
-    if first.gain is None or first.gain_noise is None:
-        return values, False
-    least_gain = first.gain - DIGITS / 10 * abs(first.gain) - 10 * first.gain_noise
-    unimprovable: PolicyValues | None = None  # by its own bias
-    seen, fruitless = set(), 0
-    for rounds in range(MOST_ROUNDS):
-        progress.report(f"breaking ties, round {rounds + 1}")
-        policy, chain = values.policy, values.floats
-        seen.add(policy.tobytes())
+class _Trail:
+    """The policies tried so far, all of which attain the gain."""
+
+    def __init__(self, first: PolicyValues, least_gain: Floats) -> None:
+        self.latest, self._least_gain, self._seen = first, least_gain, {first.policy.tobytes()}
+
+    @property
+    def is_long(self) -> bool:
+        return len(self._seen) > PLAIN_ROUNDS
+
+    def has_seen(self, policy: Indices) -> bool:
+        return policy.tobytes() in self._seen
+
+    def move_to(self, policy: Indices) -> bool:
+        """False if the trail goes round in circles, or if the gain falls, by a loss too slow to see in one step."""
+        if self.has_seen(policy) or len(self._seen) >= MOST_ROUNDS:
+            return False
+        self._seen.add(policy.tobytes())
+        progress.report(f"breaking ties, round {len(self._seen)}")
+        following = PolicyValues(self.latest.problem, policy, self.latest.floats.warm_start())
+        if following.floats.gain is None or (following.floats.gain < self._least_gain).any():
+            return False
+        self.latest = following
+        return True
+
+
+def _in_floats(first: PolicyValues) -> tuple[PolicyValues, Verdict]:
+    if first.floats.gain is None or first.floats.gain_noise is None:
+        return first, Verdict.UNSURE
+    trail = _Trail(first, least_kept_gain(first.floats.gain, first.floats.gain_noise))
+    if (tied := _improve_bias(trail)) is None:
+        return trail.latest, Verdict.UNSURE
+    best = trail.latest
+    if best.problem.moves.size > LAST_STEP_SIZE:
+        return best, Verdict.BEST
+    while (detour := _improved_by_second_bias(trail.latest, tied, trail.is_long)) is not None:
+        if trail.has_seen(detour):  # nothing changed, or only among policies that tie
+            return best, Verdict.BEST
+        if not trail.move_to(detour) or (tied := _improve_bias(trail)) is None:
+            break
+        if _has_greater_bias(trail.latest.floats, best.floats):
+            best = trail.latest
+    return best, Verdict.UNIMPROVABLE
+
+
+def _improve_bias(trail: _Trail) -> Indices | None:
+    """Go on until no action is better. Returns the pairs that tie, its own included; None if floats cannot tell."""
+    while True:
+        problem, policy, chain = trail.latest.problem, trail.latest.policy, trail.latest.floats
         if (relative := chain.relative_values) is None:
-            break
-        if is_uncontested(problem, chain, relative):
-            return values, True
+            return None
+        if is_uncontested(problem, policy, chain, relative):
+            return policy
         if (found := advantages(problem, policy, chain, relative)) is None:
-            break
-        better = _improved(problem.moves, found, policy, look_ahead=rounds >= PLAIN_ROUNDS)
+            return None
+        better = _improved(problem.moves, found, policy, trail.is_long)
         if np.array_equal(better, policy):
-            if found.hide_ties(chain.scale):
-                break
-            if unimprovable is None or _has_greater_bias(chain, unimprovable.floats):
-                unimprovable, fruitless = values, 0
-            fruitless += 1
-            if problem.moves.size > LAST_STEP_SIZE or fruitless > FRUITLESS_STEPS:
-                return unimprovable, True
-            if (detour := _improved_by_second_bias(values, found.tied)) is None:
-                return values, False
-            better = detour
-            if better.tobytes() in seen:
-                return unimprovable, True
-        elif better.tobytes() in seen:
-            break
-        candidate = PolicyValues(problem, better, chain.warm_start())
-        if (
-            candidate.floats.gain is None or (candidate.floats.gain < least_gain).any()
-        ):  # too slow a loss to see in a step
-            break
-        values = candidate
-    return values, False
+            return None if found.hide_ties(chain.scale) else np.flatnonzero(found.tied)
+        if not trail.move_to(better):
+            return None
 
 
 def _has_greater_bias(chain: FloatChain, other: FloatChain) -> bool:
     if chain.bias is None or other.bias is None:
         return True
-    margin = chain.bias.error + other.bias.error + SURE / 100 * chain.scale
+    margin = chain.bias.error + other.bias.error + SAME_BIAS * chain.scale
     return bool((chain.bias.values > other.bias.values + margin).any())
 
 
-def _improved_by_second_bias(values: PolicyValues, tied: Mask) -> Indices | None:
+def _improved_by_second_bias(values: PolicyValues, tied: Indices, look_ahead: bool) -> Indices | None:
     """A tied action changes the bias only by changing the recurrent classes, so only those that can recur compete."""
     problem, policy, moves = values.problem, values.policy, values.problem.moves
-    if np.count_nonzero(tied) == len(policy):
+    if len(tied) == len(policy):
         return policy
-    competing = end_components(moves, tied).internal
+    allowed = np.zeros(moves.pairs, bool)
+    allowed[tied] = True
+    competing = end_components(moves, allowed).internal
     competing[policy] = True
     if np.count_nonzero(competing) == len(policy):
         return policy
@@ -116,22 +147,21 @@ def _improved_by_second_bias(values: PolicyValues, tied: Mask) -> Indices | None
     chain = FloatChain(waiting.chain(policy))
     if chain.relative_values is None or (found := advantages(waiting, policy, chain, chain.relative_values)) is None:
         return None
-    amount = frozen(np.where(competing, found.amount, -np.inf))
-    return _improved(
-        moves, found._replace(amount=amount, margin=found.margin + SURE / 100 * values.floats.scale), policy, False
-    )
+    amount, margin = np.where(competing, found.amount, -np.inf), found.margin + SAME_BIAS * values.floats.scale
+    return _improved(moves, found._replace(amount=amount, margin=margin), policy, look_ahead)
 
 
 def _improved(moves: Moves, found: Advantages, policy: Indices, look_ahead: bool) -> Indices:
-    surplus = np.where(found.tied, 0, found.amount)
+    surplus = frozen(np.where(found.tied, 0, found.amount))
     if not (surplus > 0).any():
         return policy
-    better, rise, surplus = policy.copy(), np.zeros(moves.states), frozen(surplus)
-    margin = np.zeros(moves.states)
-    if look_ahead:
-        margin = segment_max(found.margin, moves.first_pair)
-        for order in sweep_orders(state_graph(moves, surplus > -np.inf), [0]):
-            gauss_seidel(moves, surplus, UNIT_DURATIONS, np.zeros(moves.states), margin, order, rise, better)
+    better, none = policy.copy(), np.zeros(moves.states)
     best, own = np.empty((2, moves.states))
-    back_up(0, moves.states, moves, surplus, UNIT_DURATIONS, rise, margin, better, best, own)
-    return better if not np.array_equal(better, policy) else _improved(moves, found, policy, False)
+    if look_ahead:
+        rise, margin = none.copy(), segment_max(found.margin, moves.first_pair)
+        for order in sweep_orders(state_graph(moves, surplus > -np.inf), [0]):
+            gauss_seidel(moves, surplus, UNIT_DURATIONS, none, margin, order, rise, better)
+        back_up(0, moves.states, moves, surplus, UNIT_DURATIONS, rise, margin, better, best, own)
+    if np.array_equal(better, policy):
+        back_up(0, moves.states, moves, surplus, UNIT_DURATIONS, none, none, better, best, own)
+    return better

@@ -8,6 +8,7 @@ from ..arrays import EPS, Floats, Indices, spread
 from ..bellman.certificate import Answer, Goal, improve
 from ..bellman.problem import Problem
 from ..bellman.values import Values
+from .chain import Order
 from .long_floats import LongChain, LongEvaluator, power_of_two, to_floats, to_long
 from .policy_iteration import optimise, switch_to_best
 
@@ -38,17 +39,17 @@ def _as_values(problem: Problem, chain: LongChain) -> Values:
     gain, state = to_floats(chain.gain[problem.blocks[:-1]]), chain.problem.state
     with chain.arithmetic():
         unrounded = chain.gain - spread(to_long(gain), problem.blocks)
-        advantage = chain.advantages(1, np.arange(len(state))) + unrounded[state] * chain.problem.duration
+        advantage = chain.advantages(Order.BIAS, np.arange(len(state))) + unrounded[state] * chain.problem.duration
     values = Values(problem)
-    values.adopt(to_floats(advantage), gain, to_floats([chain.noise(1)]) / problem.shortest_duration)
+    values.adopt(to_floats(advantage), gain, to_floats([chain.noise(Order.BIAS)]) / problem.shortest_duration)
     return values
 
 
 def least_payoff(stopping: Problem, policy: Indices) -> Floats:
     """By state, a lower bound on what `policy` is paid at stopping."""
-    chain = LongEvaluator(stopping).evaluate(policy, 0)
+    chain = LongEvaluator(stopping).evaluate(policy, Order.GAIN)
     payoff = to_floats(chain.total(chain.reward))
-    return payoff - EPS * abs(payoff) - to_floats([chain.noise(0)])
+    return payoff - EPS * abs(payoff) - to_floats([chain.noise(Order.GAIN)])
 
 
 def most_payoff(stopping: Problem, policy: Indices) -> tuple[Floats, Indices, str]:
@@ -61,7 +62,7 @@ def most_payoff(stopping: Problem, policy: Indices) -> tuple[Floats, Indices, st
     problem = evaluator.problem
     pairs, largest = np.arange(problem.moves.pairs - 1), abs(problem.reward).max()
     while True:
-        chain = evaluator.evaluate(policy, 1)
+        chain = evaluator.evaluate(policy, Order.BIAS)
         with chain.arithmetic():
             bonus = chain.roundoff * largest * power_of_two(BONUS_BITS)
             values = chain.total(chain.reward + bonus)

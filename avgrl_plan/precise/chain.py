@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -20,9 +21,17 @@ from .reduction import Charge, Reduction
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
+class Order(IntEnum):
+    """What actions are compared by, first to last."""
+
+    GAIN = 0
+    BIAS = 1
+    SECOND_BIAS = 2  # the bias of a chain that is charged the bias for each unit of time
+
+
 @dataclass(frozen=True, eq=False)
 class PreciseProblem:
-    """Rewards to maximise. Only the structure of `moves` is read; the numbers are in the other arrays."""
+    """Rewards to maximise. The probabilities in `moves` may be rounded; those to compute with are in `probability`."""
 
     moves: Moves
     probability: Array
@@ -78,8 +87,8 @@ class PreciseChain:
     def arithmetic(self) -> AbstractContextManager[Any]:
         raise NotImplementedError
 
-    def noise(self, order: int) -> Any:
-        """The most that rounding does to an advantage in the gain (order 0), the bias (1) or the second bias (2)."""
+    def noise(self, order: Order) -> Any:
+        """The most that rounding does to an advantage of that order."""
         raise NotImplementedError
 
     @in_own_arithmetic
@@ -167,12 +176,12 @@ class PreciseChain:
         return self._bias_of(-self.bias * self.duration)
 
     @in_own_arithmetic
-    def advantages(self, order: int, pairs: Indices) -> Array:
-        """What each pair adds in one step to the gain (order 0), the bias (1) or the second bias (2)."""
+    def advantages(self, order: Order, pairs: Indices) -> Array:
+        """What each pair adds in one step to the value of that order."""
         problem, state = self.problem, self.problem.state[pairs]
-        if order == 0:
+        if order == Order.GAIN:
             return np.full(len(pairs), self.zero) if self.classes == 1 else problem.drifts(self.gain, pairs)
-        if order == 1:
+        if order == Order.BIAS:
             excess = problem.reward[pairs] - self.gain[state] * problem.duration[pairs]
             return excess + problem.drifts(self.bias, pairs)
         return problem.drifts(self._second_bias, pairs) - self.bias[state] * problem.duration[pairs]
@@ -181,8 +190,11 @@ class PreciseChain:
     def action_values(self, indifference: Any) -> tuple[Array, Mask, Mask]:
         """By pair: r − gain·τ + Σ p·bias, whether the pair lowers the gain, and whether it ties with the bias."""
         pairs = np.arange(self.problem.moves.pairs)
-        advantage, lowers_gain = self.advantages(1, pairs), self.advantages(0, pairs) < -self.noise(0)
-        tied = abs(advantage) <= max(self.noise(1), indifference)
+        advantage, lowers_gain = (
+            self.advantages(Order.BIAS, pairs),
+            self.advantages(Order.GAIN, pairs) < -self.noise(Order.GAIN),
+        )
+        tied = abs(advantage) <= max(self.noise(Order.BIAS), indifference)
         return self.bias[self.problem.state] + advantage, lowers_gain, tied
 
     @in_own_arithmetic

@@ -12,7 +12,7 @@ from flint import fmpq, fmpq_mat
 
 from .. import progress
 from ..arrays import Array, Indices
-from .chain import PreciseChain, PreciseProblem
+from .chain import Order, PreciseChain, PreciseProblem
 from .reduction import OUTSIDE, Reduction
 
 
@@ -54,7 +54,7 @@ class RationalChain(PreciseChain):
     def arithmetic(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def noise(self, order: int) -> Any:
+    def noise(self, order: Order) -> Any:
         return self.zero
 
 
@@ -63,7 +63,7 @@ class RationalEvaluator:
         self.problem, self.evaluated = problem, 0
         self._latest: RationalChain | None = None
 
-    def evaluate(self, policy: Indices, order: int) -> RationalChain:
+    def evaluate(self, policy: Indices, order: Order) -> RationalChain:
         if self._latest is None or not np.array_equal(self._latest.policy, policy):
             self.evaluated += 1
             progress.report(f"exact policy iteration, round {self.evaluated}")

@@ -19,9 +19,12 @@ from flint import arb, arf, ctx
 
 from .. import progress
 from ..arrays import Array, Floats, Indices
+from ..bellman.advantages import keeps_gain
+from ..bellman.certificate import INPUT_ROUNDING
+from ..bellman.float_chain import SAME_GAIN
 from ..bellman.problem import Problem
 from ..errors import NotConverged
-from .chain import PreciseChain, PreciseProblem, in_own_arithmetic
+from .chain import Order, PreciseChain, PreciseProblem, in_own_arithmetic
 from .reduction import Charge
 
 GUARD_BITS = 40  # absorb the roundings of all the operations behind one number
@@ -93,20 +96,41 @@ class LongChain(PreciseChain):
         return [reward * decisions, reward * growth, reward * growth * longest * growth]
 
     @in_own_arithmetic
-    def noise(self, order: int) -> Any:
+    def noise(self, order: Order) -> Any:
         return self.roundoff * self._sizes[order]
 
-    def bits_needed(self, order: int, scale: float) -> int:
+    @cached_property
+    def input_noise(self) -> Floats:
+        """By state, how far rounding the model's numbers to floats may have moved the gain."""
+        return INPUT_ROUNDING * to_floats(self.gain_of(abs(self.reward)))
+
+    def bits_needed(self, order: Order, scale: float) -> int:
         """For the values of that order to be sure beside rewards of size `scale`."""
         if not self._sizes[order]:
             return 0
         return GUARD_BITS + SURE_BITS + log2(self._sizes[order]) - math.floor(math.log2(scale))
 
 
+class ForgivingChain(LongChain):
+    """An action keeps the gain or lowers it by the rule for ordinary floats, so 0.1 + 0.2 is as good as 0.3."""
+
+    @cached_property
+    def gain_noise(self) -> Floats:
+        return SAME_GAIN * abs(to_floats(self.gain)) + self.input_noise
+
+    def advantages(self, order: Order, pairs: Indices) -> Array:
+        if order != Order.GAIN or self.classes == 1:
+            return super().advantages(order, pairs)
+        keeps = keeps_gain(self.problem.moves, to_floats(self.gain), self.gain_noise)
+        return to_long(np.where(keeps[pairs], 0, -np.inf))
+
+
 class LongEvaluator:
     """Evaluates one model's policies. The precision never falls, so that what one policy showed is not forgotten."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, forgiving: bool = False) -> None:
+        """If `forgiving`, gains count as equal where the rounding of the model's own numbers could part them."""
+        self._chain_type = ForgivingChain if forgiving else LongChain
         self._require_affordable(OUTCOME_WORK * problem.moves.size, FEWEST_BITS)
         self._floats, self.problem = problem, long_problem(problem)
         self.bits, self.evaluated = FEWEST_BITS, 0
@@ -114,8 +138,8 @@ class LongEvaluator:
         self._latest: LongChain | None = None
         self._work = 0.0
 
-    def evaluate(self, policy: Indices, order: int) -> LongChain:
-        """The policy's chain, precise enough for its gain (order 0), bias (1) or second bias (2)."""
+    def evaluate(self, policy: Indices, order: Order) -> LongChain:
+        """The policy's chain, precise enough for values of that order."""
         scale, chain = self._floats.reward_scale(policy), self._latest
         if chain is None or not np.array_equal(chain.policy, policy):
             self.evaluated += 1
@@ -140,7 +164,6 @@ class LongEvaluator:
         return f"{self.evaluated:,} in floats of {self.bits:,} bits"
 
     def _reduce(self, policy: Indices, bits: int) -> LongChain:
-        self._latest = None  # so that two large chains are never held
         activity = f"evaluating policy {self.evaluated} in floats of {bits:,} bits"
         work, reported = float(OUTCOME_WORK * np.diff(self.problem.moves.first_outcome)[policy].sum()), 0.0
 
@@ -152,7 +175,7 @@ class LongEvaluator:
                 self._require_affordable(work + to_come, bits)
                 progress.report(activity)
 
-        chain = LongChain(self.problem, policy, charge, self._references, bits)
+        chain = self._chain_type(self.problem, policy, charge, self._references, bits)
         self._work += (work + self.problem.moves.size) * _price(bits)
         if self._work > MOST_WORK:
             raise NotConverged(

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask
-from ..bellman.certificate import INPUT_ROUNDING
+from ..bellman.float_chain import least_kept_gain
 from ..bellman.problem import Problem
+from .chain import Order
 from .long_floats import LongEvaluator, to_floats, to_long
-from .policy_iteration import optimise
+from .policy_iteration import improvements, optimise
 
 
 class LongValues(NamedTuple):
@@ -20,29 +21,40 @@ class LongValues(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem, policy: Indices) -> LongValues:
-        return cls(LongEvaluator(problem), policy)
+        return cls(LongEvaluator(problem, forgiving=True), policy)
 
-    def optimised(self, indifference: float) -> LongValues:
-        """Those of a policy whose gain is no less and whose bias is the greatest."""
-        chain = optimise(self.evaluator, self.policy, best_bias=True, indifference=lambda chain: indifference)
-        return LongValues(self.evaluator, chain.policy, indifference)
+    @classmethod
+    def with_best_bias(cls, problem: Problem, policy: Indices, indifference: float) -> LongValues:
+        """Those of a policy whose gain is no less than that of `policy`, and whose bias is the greatest.
+
+        Gains that differ only by rounding tie, unless such ties add up to a loss, as they can on a slippery grid.
+        """
+        evaluator, seen = LongEvaluator(problem, forgiving=True), set()
+        first = evaluator.evaluate(policy, Order.BIAS)
+        least_gain = least_kept_gain(to_floats(first.gain), first.input_noise)
+        for chain in improvements(evaluator, policy, best_bias=True, indifference=lambda chain: indifference):
+            if chain.policy.tobytes() in seen or (to_floats(chain.gain) < least_gain).any():
+                evaluator = LongEvaluator(problem)
+                chain = optimise(evaluator, policy, best_bias=True, indifference=lambda chain: indifference)
+                break
+            seen.add(chain.policy.tobytes())
+        return cls(evaluator, chain.policy, indifference)
 
     def gain(self) -> Floats:
-        return to_floats(self.evaluator.evaluate(self.policy, 0).gain)
+        return to_floats(self.evaluator.evaluate(self.policy, Order.GAIN).gain)
 
     def input_noise(self) -> Floats:
-        chain = self.evaluator.evaluate(self.policy, 0)
-        return INPUT_ROUNDING * to_floats(chain.gain_of(abs(chain.reward)))
+        return self.evaluator.evaluate(self.policy, Order.GAIN).input_noise
 
     def bias(self) -> Floats:
-        chain = self.evaluator.evaluate(self.policy, 1)
-        return np.where(abs(chain.bias) <= chain.noise(1), 0.0, to_floats(chain.bias))
+        chain = self.evaluator.evaluate(self.policy, Order.BIAS)
+        return np.where(abs(chain.bias) <= chain.noise(Order.BIAS), 0.0, to_floats(chain.bias))
 
     def action_values(self) -> tuple[Floats, Mask]:
         """By pair, and whether each ties with the policy's own."""
-        chain = self.evaluator.evaluate(self.policy, 1)
+        chain = self.evaluator.evaluate(self.policy, Order.BIAS)
         values, lowers_gain, tied = chain.action_values(self.indifference)
         return np.where(lowers_gain, -np.inf, to_floats(values)), tied & ~lowers_gain
 
     def visit_rates(self, start: Floats) -> Floats:
-        return to_floats(self.evaluator.evaluate(self.policy, 0).visit_rates(to_long(start)))
+        return to_floats(self.evaluator.evaluate(self.policy, Order.GAIN).visit_rates(to_long(start)))

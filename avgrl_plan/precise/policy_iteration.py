@@ -6,20 +6,20 @@ lead to a recurrent class with a greater bias, and the second bias shows which.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from ..arrays import Array, Indices
 from ..graph.end_components import end_components
-from .chain import PreciseChain
+from .chain import Order, PreciseChain
 
 Chain = TypeVar("Chain", bound=PreciseChain, covariant=True)
 
 
 class Evaluator(Protocol[Chain]):
-    def evaluate(self, policy: Indices, order: int) -> Chain: ...
+    def evaluate(self, policy: Indices, order: Order) -> Chain: ...
 
     def sharpen(self) -> None: ...
 
@@ -32,19 +32,27 @@ def optimise(
     An advantage in the bias of up to `indifference(chain)` is left alone: the rounding of the model may have made it.
     """
     seen: set[bytes] = set()
-    while True:
-        if policy.tobytes() in seen:  # a loss has passed for a tie
+    for chain in improvements(evaluator, policy, best_bias, indifference):
+        if chain.policy.tobytes() in seen:  # a loss has passed for a tie
             evaluator.sharpen()
             seen.clear()
-        seen.add(policy.tobytes())
-        chain = evaluator.evaluate(policy, 1)
-        thresholds = [0, indifference(chain)]
-        better, tied = _improved(chain, thresholds, rivals_of(chain))
+        seen.add(chain.policy.tobytes())
+    return evaluator.evaluate(chain.policy, Order.BIAS)
+
+
+def improvements(
+    evaluator: Evaluator[Chain], policy: Indices, best_bias: bool, indifference: Callable[[Chain], float]
+) -> Iterator[Chain]:
+    """Each policy on the way to that of `optimise`. If the precision is too low, they may go round for ever."""
+    while True:
+        yield evaluator.evaluate(policy, Order.BIAS)
+        chain = evaluator.evaluate(policy, Order.BIAS)  # the caller may have raised the precision
+        better, tied = _improved(chain, Order.BIAS, indifference(chain), rivals_of(chain))
         if best_bias and np.array_equal(better, policy) and len(tied := _able_to_recur(chain, tied)):
-            chain = evaluator.evaluate(policy, 2)
-            better, _ = _improved(chain, [*thresholds, thresholds[1]], tied)
+            chain = evaluator.evaluate(policy, Order.SECOND_BIAS)
+            better, _ = _improved(chain, Order.SECOND_BIAS, indifference(chain), tied)
         if np.array_equal(better, policy):
-            return chain
+            return
         policy = better
 
 
@@ -63,14 +71,14 @@ def switch_to_best(policy: Indices, states: Indices, pairs: Indices, advantage: 
     return policy
 
 
-def _improved(chain: PreciseChain, thresholds: list[Any], rivals: Indices) -> tuple[Indices, Indices]:
+def _improved(chain: PreciseChain, last: Order, indifference: float, rivals: Indices) -> tuple[Indices, Indices]:
     """Rivals meet the policy at one order after another. Returns the winners' policy, and those still tied."""
     policy, state = chain.policy, chain.problem.state
-    for order, threshold in enumerate(thresholds):
-        if not len(rivals):
+    for order in Order:
+        if order > last or not len(rivals):
             break
         advantage, noise = chain.advantages(order, rivals), chain.noise(order)
-        wins = advantage > max(noise, threshold)
+        wins = advantage > (noise if order == Order.GAIN else max(noise, indifference))
         policy = switch_to_best(policy, state[rivals[wins]], rivals[wins], advantage[wins])
         undecided = (policy == chain.policy)[state[rivals]]
         rivals = rivals[undecided & (advantage >= -noise)]
