@@ -212,6 +212,10 @@ class Truth:
         rise = rows.drift(self.gain, self.gain[state]) if len(self.targets) > 1 else np.full(len(state), ZERO)
         return rise, self.reward - self.gain[state] * self.duration + rows.drift(self.bias, self.bias[state])
 
+    def action_values(self):
+        state, rows = self.mdp.state_of(np.arange(len(self.reward))), Rows(self.mdp.P)
+        return self.reward - self.gain[state] * self.duration + (rows @ self.bias) / rows.sums(rows.entries)
+
     def frequency(self, start):
         """The share of time in each state, from the distribution `start`."""
         into = Rows(self.P.T)
@@ -262,10 +266,10 @@ def check_against_truth(mdp):
 
     rise, advantage = truth.advantages()
     keeps_gain = rise >= -truth.noise
-    assert advantage[keeps_gain].max() <= 1e-6 * typical
+    assert advantage[keeps_gain].max() <= 1e-6 * typical + 1e-12 * rewards.max()  # the rewards are rounded
     assert (action_values <= bias[state]).all() and np.array_equal(action_values[pairs], bias)
     shown = keeps_gain | (action_values > -np.inf)
-    assert_close(action_values[shown], floats(truth.bias[state] + advantage)[shown], typical)
+    assert_close(action_values[shown], floats(truth.action_values())[shown], typical)
     assert (floats(rise)[shown] >= -1e-9 * abs(gain).max()).all()
 
     # Go on with policy iteration for as long as it could still carry the gain past the upper bound.

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from long_truth import check_against_truth
+from models import listed
 
 import avgrl_plan as ap
 
@@ -71,3 +72,48 @@ def test_long_ring_in_fractions(load):
 def test_scoring_learners_survives_a_huge_bias():
     compared = ap.compare(awkward("bistable", n=2500), only=["auto", "smdp-differential-q"], steps=1000, runs=1)
     assert "1.499985" in repr(compared)
+
+
+@pytest.mark.parametrize("steps", [20, 40, 50, 70, 100, 3000])
+def test_a_faint_advantage_adds_up_over_a_long_wait(load, steps):
+    """Cash in 1, or walk against the drift to a prize of 10, which is certain in the end."""
+    model = """
+        parameters: {n: 0}
+        variables: {x: 0..n+1}
+        actions:
+          cash: {when: x < n, reward: 1, next: {x: n + 1}}
+          walk: {when: x < n, outcomes: [{p: 0.3, next: {x: x + 1}}, {p: 0.7, next: {x: "max(x - 1, 0)"}}]}
+          prize: {when: x == n, reward: 10, next: {x: n + 1}}
+          done: {when: x == n + 1}
+    """
+    assert ap.solve(load(model, parameters={"n": steps})).bias[:-1] == pytest.approx(10)
+
+
+def test_an_action_that_is_almost_never_left_is_no_tie(load):
+    model = listed("S now E 1 1; S wait S 1 0; S wait P 1e-15 0; P x E 1 2; E x E 1 0")
+    assert ap.solve(load(model)).bias == pytest.approx([2, 2, 0])
+
+
+@pytest.mark.parametrize("people", [30, 60, 100, 200])
+def test_a_fixed_overhead_does_not_move_the_bias(load, people):
+    """An epidemic costs 100 when it dies out, which takes up to 1e37 steps."""
+    model = """
+        parameters: {n: 0}
+        variables: {i: 0..n}
+        actions:
+          wait:
+            cost_rate: 3
+            outcomes:
+              - {rate: 3 * i * (n - i) / n, when: i < n, next: {i: i + 1}}
+              - {rate: i, when: i > 0, cost: 100 * (i == 1), next: {i: i - 1}}
+    """
+    mdp = load(model, parameters={"n": people})
+    for result in (ap.solve(mdp), ap.evaluate(mdp, "uniform")):
+        assert result.bias[1:] == pytest.approx(100)
+
+
+def test_a_small_action_value_beside_a_huge_bias(load):
+    model = (
+        "states: {S: {stay: {reward: 6, to: {S: 1, E: 1e-20}}, go: {reward: 2, to: {S: 1e-20, E: 1}}}, E: {x: {to: E}}}"
+    )
+    assert ap.solve(load(model)).action_values == pytest.approx([6e20, 8, 0])

@@ -138,3 +138,9 @@ def test_measures_count_what_instant_decisions_pay(load):
     assert {text: found.measure(text) for text in means} == pytest.approx(means, rel=1e-14, abs=0)
     with pytest.raises(ap.ModelError, match="no finite mean"):
         found.measure("reward ** 2")
+
+
+def test_a_policy_may_draw_between_actions_that_never_end(load):
+    mdp = load("states: {down: {a: {reward_rate: 1}, b: {reward_rate: 3}}}")
+    assert ap.evaluate(mdp, "uniform").start_gain == 2
+    assert ap.evaluate(load(SCRAP), "optimal").recurrent_classes == 1

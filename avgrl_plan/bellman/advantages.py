@@ -23,6 +23,7 @@ class Advantages(NamedTuple):
     amount: Floats  # r − gain·τ + drift, which is 0 for the policy's own; −inf if it lowers the gain
     doubt: Floats  # the most by which that is off
     margin: Floats  # an amount that counts as a tie
+    residual: float  # how far the policy's own pairs were from 0
 
     @property
     def tied(self) -> Mask:
@@ -41,13 +42,14 @@ def advantages(problem: Problem, policy: Indices, chain: FloatChain, values: Est
     amount = np.empty(moves.pairs)
     arguments = (problem.reward, problem.duration, chain.gain, values.high, values.low, amount)
     in_slices(shape_rewards, moves.states, 4 * moves.size, moves, *arguments)
-    amount -= amount[policy][state]  # the gain's last digit shifts a state's actions alike
+    own = amount[policy]
+    amount -= own[state]  # the gain's last digit shifts a state's actions alike
     doubt = 2 * values.error[state] + drifts(moves, values.error)
     if chain.classes > 1:
         amount[~keeps_gain(moves, chain.gain, chain.gain_noise)] = -np.inf
     amount[policy] = doubt[policy] = 0
     unresolved = (chain.input_noise + EPS * abs(chain.gain))[state] * problem.durations(np.arange(moves.pairs))
-    return Advantages(frozen(amount), doubt, _too_small_to_matter(chain) + unresolved + doubt)
+    return Advantages(frozen(amount), doubt, _too_small_to_matter(chain) + unresolved + doubt, float(abs(own).max()))
 
 
 def is_uncontested(problem: Problem, policy: Indices, chain: FloatChain, values: Estimate) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Floats, grouped, ranks
+from ..arrays import EPS, Floats, grouped, ranks, segment_sum
 from ..graph.digraph import closed_components, state_graph
 from .backup import drifts
 from .certificate import INPUT_ROUNDING, NEGLIGIBLE, TIE
@@ -127,10 +127,21 @@ class FloatChain:
         system, blocks = self._recurrent, self._recurrent.problem.blocks
         assert self._class_gain is not None
         sensitivity = system.sensitivity
-        solved = system.solve(self._values, lambda gain: AIM * self.scale / np.maximum(sensitivity, 1))
-        error = by_state(solved.residual * sensitivity, blocks)
+        aim = 0 if system.solver.eliminates() else AIM * self.scale  # with factors at hand, every digit is cheap
+        solved = system.solve(self._values, lambda gain: aim / np.maximum(sensitivity, 1))
+        error = by_state((solved.residual + self._rounded_rates()) * sensitivity, blocks)
         gain_error = solved.residual * system.decision_rate + abs(solved.gain - self._class_gain)
         return Estimate(*self._values.parts(system.solver.reference), error), float(gain_error.max())
+
+    def _rounded_rates(self) -> Floats:
+        """By block, how far off the gain are the rates that were meant to equal it, as a fixed overhead's are."""
+        problem = self._recurrent.problem
+        if not len(problem.duration) or self._class_gain is None:
+            return np.zeros(1)
+        gain = by_state(self._class_gain, problem.blocks)
+        meant = abs(problem.reward - gain * problem.duration) <= INPUT_ROUNDING * abs(problem.reward)
+        # Only a run of them can add up to anything, and a class of one state has its rate as its gain.
+        return np.where(segment_sum(meant.astype(int), problem.blocks) > 1, EPS * abs(self._class_gain), 0)
 
     @cached_property
     def relative_values(self) -> Estimate | None:

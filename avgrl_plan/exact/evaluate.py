@@ -45,16 +45,26 @@ def resolve_policy(mdp: MDP, policy: Any) -> Floats:
     return pair_weights(mdp, policy)
 
 
+def _refuse_mixed_endings(mdp: MDP, weights: Floats) -> None:
+    """A loop back to the state would draw again, unless all that is drawn between loops alike."""
+    if mdp.endless is None:
+        return
+    loops = mdp.endless if mdp.endless_reward is None else mdp.endless & (mdp.endless_reward == 0)
+    only_loops = segment_sum(weights * ~loops, mdp.first_pair) == 0
+    drawn = mdp.endless & (weights > 0) & (weights < 1) & ~only_loops[owners(mdp.first_pair)]
+    if drawn.any():
+        state = mdp.states[mdp.state_of(np.flatnonzero(drawn))[0]]
+        raise NotApplicable(
+            f"in state {quoted(state)} the policy draws between an action with no rate, "
+            "which never ends, and others; give that action probability 0 or 1, or a rate back to its own state"
+        )
+
+
 class Evaluation(ByState):
     """Arrays by state: `gain`, and on first use `bias` and `frequency`. A cost model reports costs."""
 
     def __init__(self, mdp: MDP, weights: Floats, policy_name: str = "", measures: Sequence[str] = ()) -> None:
-        if mdp.endless is not None and len(drawn := np.flatnonzero(mdp.endless & (weights > 0) & (weights < 1))):
-            state = mdp.states[mdp.state_of(drawn)[0]]
-            raise NotApplicable(
-                f"in state {quoted(state)} the policy draws between an action with no rate, "
-                "which never ends, and others; give that action probability 0 or 1, or a rate back to its own state"
-            )
+        _refuse_mixed_endings(mdp, weights)
         self.mdp, self.weights, self.policy_name = mdp, weights, policy_name
         problem = Problem.of(mdp)
         moves, weights = problem.moves, padded(weights, problem.moves.pairs)
@@ -68,7 +78,9 @@ class Evaluation(ByState):
 
     @property
     def recurrent_classes(self) -> int:
-        return self._chain.floats.classes
+        lump_sums = self.mdp.endless_reward
+        unused_endings = 0 if lump_sums is None else np.count_nonzero((lump_sums != 0) & (self.weights == 0))
+        return self._chain.floats.classes - int(unused_endings)
 
     @cached_property
     def bias(self) -> Floats:

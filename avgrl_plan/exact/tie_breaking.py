@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import progress
-from ..arrays import Floats, Indices, frozen, owners, segment_max
+from ..arrays import Floats, Indices, frozen, lengths, owner_of, owners, segment_max, segment_sum
 from ..bellman.advantages import Advantages, advantages, is_uncontested
 from ..bellman.backup import back_up, gauss_seidel
 from ..bellman.certificate import TIE, Goal
@@ -23,12 +24,15 @@ from ..errors import NotConverged
 from ..graph.digraph import state_graph, sweep_orders
 from ..graph.end_components import end_components
 from ..graph.moves import Moves
+from ..graph.routing import spread_switches
 from .policy_values import PolicyValues
 
 MOST_ROUNDS = 200
 PLAIN_ROUNDS = 3  # most models need no more; the others have corridors, along which news must be carried
 # Large models have near-ties at every scale, so there the last step would triple the time and change only noise.
 LAST_STEP_SIZE = 100_000  # outcomes
+FAINT = 10  # times the residual: an advantage that is seldom mere noise
+STICKY = 1e-9  # a chance of leaving so small that an action's whole effect can pass for a tie
 SAME_BIAS = 10 * AIM  # of a typical reward: a difference that ties within the error of the bias can make
 
 
@@ -38,6 +42,11 @@ class Verdict(Enum):
     UNSURE = auto()
     UNIMPROVABLE = auto()  # no action is better by the policy's own bias
     BEST = auto()  # nor has another policy a greater bias, if the model is small enough to ask
+
+
+class Ties(NamedTuple):
+    pairs: Indices  # the policy's own among them
+    faint: Indices  # those that seem a little better, which over a long wait may add up
 
 
 def break_ties(problem: Problem, policy: Indices, start: WarmStart | None) -> tuple[PolicyValues, str]:
@@ -90,36 +99,57 @@ def _in_floats(first: PolicyValues) -> tuple[PolicyValues, Verdict]:
     if first.floats.gain is None or first.floats.gain_noise is None:
         return first, Verdict.UNSURE
     trail = _Trail(first, least_kept_gain(first.floats.gain, first.floats.gain_noise))
-    if (tied := _improve_bias(trail)) is None:
+    if (ties := _improve_bias(trail)) is None:
         return trail.latest, Verdict.UNSURE
     best = trail.latest
     if best.problem.moves.size > LAST_STEP_SIZE:
         return best, Verdict.BEST
-    while (detour := _improved_by_second_bias(trail.latest, tied, trail.is_long)) is not None:
+    faint_tried = False
+    while (detour := _improved_by_second_bias(trail.latest, ties.pairs, trail.is_long)) is not None:
+        if trail.has_seen(detour) and not faint_tried:
+            detour, faint_tried = _following_faint(trail.latest, ties), True
         if trail.has_seen(detour):  # nothing changed, or only among policies that tie
-            return best, Verdict.BEST
-        if not trail.move_to(detour) or (tied := _improve_bias(trail)) is None:
+            return best, Verdict.UNIMPROVABLE if _has_sticky_rival(trail.latest, ties) else Verdict.BEST
+        if not trail.move_to(detour) or (ties := _improve_bias(trail)) is None:
             break
         if _has_greater_bias(trail.latest.floats, best.floats):
-            best = trail.latest
+            best, faint_tried = trail.latest, False
     return best, Verdict.UNIMPROVABLE
 
 
-def _improve_bias(trail: _Trail) -> Indices | None:
-    """Go on until no action is better. Returns the pairs that tie, its own included; None if floats cannot tell."""
+def _improve_bias(trail: _Trail) -> Ties | None:
+    """Go on until no action is better. None if floats cannot tell."""
     while True:
         problem, policy, chain = trail.latest.problem, trail.latest.policy, trail.latest.floats
         if (relative := chain.relative_values) is None:
             return None
         if is_uncontested(problem, policy, chain, relative):
-            return policy
+            return Ties(policy, policy[:0])
         if (found := advantages(problem, policy, chain, relative)) is None:
             return None
         better = _improved(problem.moves, found, policy, trail.is_long)
         if np.array_equal(better, policy):
-            return None if found.hide_ties(chain.scale) else np.flatnonzero(found.tied)
+            faint = found.tied & (found.amount > FAINT * found.residual)
+            ties = Ties(np.flatnonzero(found.tied), np.flatnonzero(faint))
+            return None if found.hide_ties(chain.scale) else ties
         if not trail.move_to(better):
             return None
+
+
+def _following_faint(values: PolicyValues, ties: Ties) -> Indices:
+    moves, policy = values.problem.moves, values.policy.copy()
+    policy[owner_of(moves.first_pair, ties.faint)] = ties.faint
+    return spread_switches(moves, ties.pairs, values.policy, policy)
+
+
+def _has_sticky_rival(values: PolicyValues, ties: Ties) -> bool:
+    rivals, moves = np.setdiff1d(ties.pairs, values.policy), values.problem.moves
+    if not len(rivals):
+        return False
+    rows = moves.select(rivals)
+    moving = rows.successor != np.repeat(owner_of(moves.first_pair, rivals), lengths(rows.first_outcome))
+    leaving = segment_sum(rows.probability * moving, rows.first_outcome)
+    return bool(((leaving > 0) & (leaving < STICKY)).any())
 
 
 def _has_greater_bias(chain: FloatChain, other: FloatChain) -> bool:

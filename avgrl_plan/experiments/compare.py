@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -128,8 +129,9 @@ def _exact_entry(yardstick: Yardstick, method: str) -> Entry:
     except NotConverged:
         return Entry(method, "exact", status="not converged")
     exact = yardstick.evaluation(yardstick.optimal)
-    error = solution.bias - exact.bias
-    value_error = np.sqrt((exact.frequency * (error - (exact.frequency * error).sum()) ** 2).sum())
+    visited = exact.frequency > 0
+    share, error = exact.frequency[visited], solution.bias[visited] - exact.bias[visited]
+    value_error = math.hypot(*(np.sqrt(share) * (error - share @ error)))
     scores = (
         solution.start_gain,
         abs(solution.start_gain - exact.start_gain),

@@ -58,7 +58,7 @@ def _starts_alike(mdp: MDP) -> bool:
 
 
 _AVERAGED = "each action's outcomes now pay their mean, which keeps the gain but not the noise that learners see"
-_UNPAID = "the lump sums of actions that never end are left out, which keeps the gain but not the bias"
+_UNPAID = "the lump sums of actions that never end are left out, which keeps the gain, but not the bias or every choice"
 LOSSES: dict[str, tuple[Callable[[MDP], bool], str]] = {
     "policies": (lambda mdp: bool(mdp.policies), "the named policies are left out"),
     "endings": (lambda mdp: mdp.endless_reward is not None, _UNPAID),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Indices, Mask
+from ..arrays import INDEX, Indices, Mask
 from ..jit import kernel
 from ..parallel import in_slices
 from .digraph import Digraph, distances, state_graph
@@ -34,6 +34,21 @@ class Router:
     def route(self, policy: Indices, targets: Indices, movable: Mask) -> None:
         """Point the `movable` states of `policy` (a pair for each state) at `targets`, where they can get there."""
         in_slices(_approach, self.moves.states, self.moves.size, self.moves, self.distance_to(targets), movable, policy)
+
+
+def spread_switches(moves: Moves, tied: Indices, before: Indices, after: Indices) -> Indices:
+    """`after`, with the states that cannot reach a switched one steered there by the `tied` pairs.
+
+    They would all follow, but one round after another.
+    """
+    switched = np.flatnonzero(after != before)
+    if not len(switched):
+        return after
+    arriving = distances(state_graph(moves.select(after)).reversed(), switched) >= 0
+    pairs = np.union1d(tied, after)
+    among_pairs = np.searchsorted(pairs, after).astype(INDEX)
+    Router(moves.select(pairs, np.searchsorted(pairs, moves.first_pair))).route(among_pairs, switched, ~arriving)
+    return pairs[among_pairs].astype(INDEX)
 
 
 @kernel

@@ -56,6 +56,8 @@ def _bipartite(mdp: MDP, optimal: set[int]) -> Any:
     for pair, state in enumerate(owners(mdp.first_pair).tolist()):
         facts = [f"{mdp.objective} {number(float(mdp.reward[pair]), 5)}"] * bool(mdp.reward[pair])
         facts += [] if mdp.duration is None else [f"time {number(float(mdp.duration[pair]), 3)}"]
+        if mdp.endless_reward is not None and mdp.endless_reward[pair]:
+            facts.append(f"once {number(float(mdp.endless_reward[pair]), 3)}")
         component = int(components.label[state]) if components.internal[pair] else -1
         graph.add_node(("a", pair), lines=[names[pair], *facts], component=component, best=pair in optimal)
         graph.add_edge(("s", state), ("a", pair), label="", best=pair in optimal)

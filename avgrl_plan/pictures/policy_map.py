@@ -33,10 +33,13 @@ def plot_policy(mdp: MDP, actions: Indices, bias: Floats, gain: Any, path: Any) 
     choice = np.searchsorted(used, actions)
     names = [plain(name, 30) for name in mdp.action_names.take(used)]
     bias = np.where(abs(bias) <= LARGEST_DRAWN, bias, np.nan)
+    label = f"bias ({mdp.objective})"
+    if np.isnan(bias).any():
+        label += ",\nblank where too large"
     with picture(*((6.4, 5) if len(axes) == 1 else (9.6, 4)), path) as figure:
         figure.suptitle(f"{plain(mdp.title)}: optimal policy, gain {float(gain):.6g}")
         draw = _along_a_line if len(axes) == 1 else _on_a_grid
-        draw(figure, axes, choice, names, bias, f"bias ({mdp.objective})")
+        draw(figure, axes, choice, names, bias, label)
     return figure
 
 

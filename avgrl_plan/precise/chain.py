@@ -49,10 +49,11 @@ class PreciseProblem:
         first = offsets(counts).astype(np.intp)
         return np.repeat(self.moves.first_outcome[pairs] - first[:-1], counts) + np.arange(first[-1]), first
 
-    def drifts(self, values: Array, pairs: Indices) -> Array:
+    def drifts(self, values: Array, pairs: Indices, of: Callable[[Array], Array] = np.asarray) -> Array:
+        """By pair, the expected change in `values`, or in some function `of` that change."""
         outcomes, first = self.outcomes_of(pairs)
         steps = values[self.moves.successor[outcomes]] - np.repeat(values[self.state[pairs]], np.diff(first))
-        return segment_sum(self.probability[outcomes] * steps, first)
+        return segment_sum(self.probability[outcomes] * of(steps), first)
 
 
 def in_own_arithmetic(method: Method) -> Method:
@@ -165,10 +166,15 @@ class PreciseChain:
     def gain(self) -> Array:
         return self.gain_of(self.reward)
 
+    @in_own_arithmetic
+    def excess(self, pairs: Indices) -> Array:
+        """r − gain·τ."""
+        return self.problem.reward[pairs] - self.gain[self.problem.state[pairs]] * self.problem.duration[pairs]
+
     @cached_property
     @in_own_arithmetic
     def bias(self) -> Array:
-        return self._bias_of(self.reward - self.gain * self.duration)
+        return self._bias_of(self.excess(self.policy))
 
     @cached_property
     @in_own_arithmetic
@@ -182,20 +188,28 @@ class PreciseChain:
         if order == Order.GAIN:
             return np.full(len(pairs), self.zero) if self.classes == 1 else problem.drifts(self.gain, pairs)
         if order == Order.BIAS:
-            excess = problem.reward[pairs] - self.gain[state] * problem.duration[pairs]
-            return excess + problem.drifts(self.bias, pairs)
+            return self.excess(pairs) + problem.drifts(self.bias, pairs)
         return problem.drifts(self._second_bias, pairs) - self.bias[state] * problem.duration[pairs]
+
+    @in_own_arithmetic
+    def terms(self, pairs: Indices) -> Array:
+        """The total size of the terms in each pair's advantage in the bias, whose rounding could have made it."""
+        problem = self.problem
+        charge = self.gain[problem.state[pairs]] * problem.duration[pairs]
+        cancel_exactly = abs(self.excess(pairs)) <= self.noise(Order.BIAS)
+        paid = np.where(cancel_exactly, self.zero, abs(problem.reward[pairs]) + abs(charge))
+        return paid + problem.drifts(self.bias, pairs, abs)
 
     @in_own_arithmetic
     def action_values(self, indifference: Any) -> tuple[Array, Mask, Mask]:
         """By pair: r − gain·τ + Σ p·bias, whether the pair lowers the gain, and whether it ties with the bias."""
-        pairs = np.arange(self.problem.moves.pairs)
-        advantage, lowers_gain = (
-            self.advantages(Order.BIAS, pairs),
-            self.advantages(Order.GAIN, pairs) < -self.noise(Order.GAIN),
-        )
-        tied = abs(advantage) <= max(self.noise(Order.BIAS), indifference)
-        return self.bias[self.problem.state] + advantage, lowers_gain, tied
+        problem, pairs = self.problem, np.arange(self.problem.moves.pairs)
+        lowers_gain = self.advantages(Order.GAIN, pairs) < -self.noise(Order.GAIN)
+        excess, drift = self.excess(pairs), problem.drifts(self.bias, pairs)
+        tied = abs(excess + drift) <= max(self.noise(Order.BIAS), indifference)
+        # Stored probabilities can miss a sum of 1 by 1e-16, which would leave that much of a huge bias behind.
+        total = segment_sum(problem.probability, problem.moves.first_outcome)
+        return self.bias[problem.state] + excess + drift / total, lowers_gain, tied
 
     @in_own_arithmetic
     def visit_rates(self, start: Array) -> Array:

@@ -18,7 +18,7 @@ import numpy as np
 from flint import arb, arf, ctx
 
 from .. import progress
-from ..arrays import Array, Floats, Indices
+from ..arrays import EPS, Array, Floats, Indices, segment_max, segment_min, spread
 from ..bellman.advantages import keeps_gain
 from ..bellman.certificate import INPUT_ROUNDING
 from ..bellman.float_chain import SAME_GAIN
@@ -30,6 +30,7 @@ from .reduction import Charge
 GUARD_BITS = 40  # absorb the roundings of all the operations behind one number
 SURE_BITS = 64  # of a typical reward, in every result: more than a float can show
 SPARE_BITS = 64  # so that a slightly deeper policy needs no second reduction
+SAME_RATE = 4 * EPS  # of a rate: what multiplying it by a duration and dividing again can do
 FEWEST_BITS = GUARD_BITS + SURE_BITS + SPARE_BITS
 
 # Work is counted in multiplications of short numbers, of which a core does about three million a second.
@@ -65,6 +66,26 @@ def log2(value: Any) -> int:
 def long_problem(problem: Problem) -> PreciseProblem:
     durations = problem.durations(np.arange(problem.moves.pairs))
     return PreciseProblem(problem.moves, *map(to_long, (problem.moves.probability, problem.reward, durations)))
+
+
+def _restore_shared_rates(floats: Problem, long: PreciseProblem) -> None:
+    """Pairs that are paid at one rate, such as a fixed overhead, get it back exactly.
+
+    Their rewards are that rate times their durations, rounded, and a long wait would add the roundings up.
+    """
+    timed = np.flatnonzero(floats.duration)
+    if not len(timed):
+        return
+    pairs = timed[np.argsort(floats.reward[timed] / floats.duration[timed])]
+    duration = floats.duration[pairs]
+    rate = floats.reward[pairs] / duration
+    apart = np.diff(rate) > SAME_RATE * abs(rate[1:])
+    first = np.flatnonzero(np.concatenate([[True], apart, [True]]))
+    middle = spread(rate[(first[:-1] + first[1:]) // 2], first)
+    shared = spread(segment_max(duration, first) > segment_min(duration, first), first)
+    shared = shared & (abs(rate - middle) <= SAME_RATE * abs(middle))
+    with _precision_lock, ctx.workprec(FEWEST_BITS):
+        long.reward[pairs[shared]] = (to_long(middle) * long.duration[pairs])[shared]
 
 
 class LongChain(PreciseChain):
@@ -129,10 +150,12 @@ class LongEvaluator:
     """Evaluates one model's policies. The precision never falls, so that what one policy showed is not forgotten."""
 
     def __init__(self, problem: Problem, forgiving: bool = False) -> None:
-        """If `forgiving`, gains count as equal where the rounding of the model's own numbers could part them."""
+        """If `forgiving`, gains and rates count as equal where only the rounding of the model's numbers parts them."""
         self._chain_type = ForgivingChain if forgiving else LongChain
         self._require_affordable(OUTCOME_WORK * problem.moves.size, FEWEST_BITS)
         self._floats, self.problem = problem, long_problem(problem)
+        if forgiving:
+            _restore_shared_rates(problem, self.problem)
         self.bits, self.evaluated = FEWEST_BITS, 0
         self._references: list[int] = []
         self._latest: LongChain | None = None

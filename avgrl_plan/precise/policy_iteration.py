@@ -12,7 +12,9 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ..arrays import Array, Indices
+from ..bellman.float_chain import SAME_GAIN
 from ..graph.end_components import end_components
+from ..graph.routing import spread_switches
 from .chain import Order, PreciseChain
 
 Chain = TypeVar("Chain", bound=PreciseChain, covariant=True)
@@ -29,7 +31,8 @@ def optimise(
 ) -> Chain:
     """The chain of a policy that no action improves. With `best_bias`, no policy with its gain has a greater bias.
 
-    An advantage in the bias of up to `indifference(chain)` is left alone: the rounding of the model may have made it.
+    An advantage in the bias of up to `indifference(chain)` is *faint*. It is left alone, unless the best bias is
+    sought and the rounding of the model's own numbers cannot have made it: over a long wait it may add up.
     """
     seen: set[bytes] = set()
     for chain in improvements(evaluator, policy, best_bias, indifference):
@@ -48,6 +51,8 @@ def improvements(
         yield evaluator.evaluate(policy, Order.BIAS)
         chain = evaluator.evaluate(policy, Order.BIAS)  # the caller may have raised the precision
         better, tied = _improved(chain, Order.BIAS, indifference(chain), rivals_of(chain))
+        if best_bias and np.array_equal(better, policy):
+            better = _follow_faint_advantages(chain, tied)
         if best_bias and np.array_equal(better, policy) and len(tied := _able_to_recur(chain, tied)):
             chain = evaluator.evaluate(policy, Order.SECOND_BIAS)
             better, _ = _improved(chain, Order.SECOND_BIAS, indifference(chain), tied)
@@ -83,6 +88,18 @@ def _improved(chain: PreciseChain, last: Order, indifference: float, rivals: Ind
         undecided = (policy == chain.policy)[state[rivals]]
         rivals = rivals[undecided & (advantage >= -noise)]
     return policy, rivals
+
+
+def _follow_faint_advantages(chain: PreciseChain, tied: Indices) -> Indices:
+    """Take those that are larger than the rounding of their own terms."""
+    if not len(tied):
+        return chain.policy
+    advantage, state = chain.advantages(Order.BIAS, tied), chain.problem.state
+    wins = advantage > chain.noise(Order.BIAS)
+    if wins.any():
+        wins[wins] = advantage[wins] > chain.terms(tied[wins]) * SAME_GAIN
+    policy = switch_to_best(chain.policy, state[tied[wins]], tied[wins], advantage[wins])
+    return spread_switches(chain.problem.moves, tied, chain.policy, policy)
 
 
 def _able_to_recur(chain: PreciseChain, tied: Indices) -> Indices:
