@@ -54,6 +54,12 @@ def test_aloha_retries_slowly_once_the_backlog_is_long():
     assert list(solution.policy[1:]) == [1] * 31 + [0] * 549
 
 
+def test_rounding_does_not_steer_aloha_with_a_deep_well():
+    """All stable policies have the same throughput but for rounding. The quickest to clear a backlog is still best."""
+    solution = ap.solve(awkward("aloha", n=5000))
+    assert "bits" in solution.steps and list(solution.policy[1:]) == [1] * 31 + [0] * 4969
+
+
 def test_an_only_action_has_the_value_of_its_state():
     solution = check_against_truth(awkward("ruin"))
     assert solution.start_gain == pytest.approx(1 / 3)

@@ -156,7 +156,8 @@ def _has_greater_bias(chain: FloatChain, other: FloatChain) -> bool:
     if chain.bias is None or other.bias is None:
         return True
     margin = chain.bias.error + other.bias.error + SAME_BIAS * chain.scale
-    return bool((chain.bias.values > other.bias.values + margin).any())
+    rise = chain.bias.values - other.bias.values
+    return bool((rise > margin).any() and (rise >= -margin).all())
 
 
 def _improved_by_second_bias(values: PolicyValues, tied: Indices, look_ahead: bool) -> Indices | None:

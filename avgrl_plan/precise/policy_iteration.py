@@ -103,7 +103,12 @@ def _follow_faint_advantages(chain: PreciseChain, tied: Indices) -> Indices:
 
 
 def _able_to_recur(chain: PreciseChain, tied: Indices) -> Indices:
-    """A tied action changes the bias only by changing the recurrent classes."""
+    """The exact ties that can change the recurrent classes, which is the only way for a tie to change the bias.
+
+    Among near ties the second bias would favour whichever well the rounding of the rewards happens to pay for.
+    """
+    if len(tied):
+        tied = tied[chain.advantages(Order.BIAS, tied) <= chain.noise(Order.BIAS)]
     if not len(tied):
         return tied
     allowed = np.zeros(chain.problem.moves.pairs, bool)
