@@ -18,8 +18,7 @@ from ..draft import Draft
 from ..errors import ModelError
 from ..graph.moves import Moves
 from ..model import MDP
-from ..precise.chain import PreciseProblem
-from ..precise.fractions import RationalChain, RationalEvaluator, to_flint, to_fractions
+from ..precise.fractions import RationalChain, RationalEvaluator, RationalProblem, to_flint, to_fractions
 from ..precise.policy_iteration import optimise
 from .solution import Solution
 
@@ -34,7 +33,7 @@ def solve_exactly(mdp: MDP, method: str, policy: Indices) -> ExactSolution:
     if draft.endless_reward is not None:
         moves, reward = with_endings(moves, reward, draft.endless_reward)
     numbers = map(to_flint, (padded(draft.weight, moves.size), int(mdp.sign) * reward, padded(duration, moves.pairs)))
-    evaluator = RationalEvaluator(PreciseProblem(moves, *numbers))
+    evaluator = RationalEvaluator(RationalProblem(moves, *numbers))
     chain = optimise(evaluator, policy, best_bias=True, indifference=lambda chain: 0)
     evaluations = "1 exact evaluation" if evaluator.evaluated == 1 else f"{evaluator.evaluated} exact evaluations"
     assert draft.start is not None

@@ -155,9 +155,15 @@ class PreciseChain:
         reward[self.references] = self.zero
         return reward
 
-    def _bias_of(self, excess: Array) -> Array:
-        """The bias for rewards whose gain is 0."""
-        values = _solved(self._recurrent, self._except_at_references(excess))
+    def _on_classes(self, reward: Array) -> Array:
+        """Each recurrent state's expected sum of `reward` until its reference. The others keep their own reward."""
+        return _solved(self._recurrent, self._except_at_references(reward))
+
+    def _relative_values(self, reward: Array, gain: Array) -> Array:
+        return self._on_classes(reward - gain * self.duration)
+
+    def _bias_of(self, reward: Array, gain: Array) -> Array:
+        values = self._relative_values(reward, gain)
         mean = self.class_gains(values * self.duration)
         values[self._members] -= mean[self.label[self._members]]
         return _solved(self._transient, values)
@@ -174,12 +180,12 @@ class PreciseChain:
     @cached_property
     @in_own_arithmetic
     def bias(self) -> Array:
-        return self._bias_of(self.excess(self.policy))
+        return self._bias_of(self.reward, self.gain)
 
     @cached_property
     @in_own_arithmetic
     def _second_bias(self) -> Array:
-        return self._bias_of(-self.bias * self.duration)
+        return self._bias_of(-self.bias * self.duration, np.full(len(self.policy), self.zero))
 
     @in_own_arithmetic
     def advantages(self, order: Order, pairs: Indices) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from fractions import Fraction
 from functools import cached_property
@@ -22,6 +23,13 @@ def to_flint(values: Any) -> Array:
 
 def to_fractions(values: Array) -> Array:
     return np.array([Fraction(int(x.p), int(x.q)) for x in values], object)
+
+
+class RationalProblem(PreciseProblem):
+    def drifts(self, values: Array, pairs: Indices, of: Callable[[Array], Array] = np.asarray) -> Array:
+        """One pair at a time: the fractions of a large class run to megabytes."""
+        one_by_one = [super(RationalProblem, self).drifts(values, pair, of)[0] for pair in pairs[:, None]]
+        return np.array(one_by_one, object)
 
 
 class RationalReduction(Reduction):
@@ -56,6 +64,10 @@ class RationalChain(PreciseChain):
 
     def noise(self, order: Order) -> Any:
         return self.zero
+
+    def _relative_values(self, reward: Array, gain: Array) -> Array:
+        """Two solves with short fractions are quicker than one with the gain's long one."""
+        return self._on_classes(reward) - gain * self._on_classes(self.duration)
 
 
 class RationalEvaluator:
