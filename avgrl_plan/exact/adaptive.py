@@ -21,8 +21,8 @@ from .ledger import Ledger, Terms
 from .shortcuts import LookAhead, Momentum, head_for_rewards, myopic_policy
 
 FILL_BUDGET = 24  # operations an outcome; a rough evaluation by Krylov iteration costs about as much
-VALUE_ITERATION = Terms(advance=10, per_digit=18, most=30)
-SWEEPS_ALONE = Terms(advance=20, per_digit=60, most=60)
+VALUE_ITERATION = Terms(advance=10, per_digit=18, most=30)  # three backups to show a pace that beats swept chains
+SWEEPS_ALONE = Terms(advance=20, per_digit=60, most=60)  # a round to show a pace that beats elimination or Krylov
 FEW_ACTIONS = 4  # a state; with more, sweeps of one chain are so much cheaper than backups that they always win
 BACKUP_OVERHEAD = 2  # sweeps, for the bounds
 ROUND_OVERHEAD = 6  # sweeps, for the bounds and for copying out the policy's chain
