@@ -36,6 +36,12 @@ def lengths(first: Indices) -> Indices:
     return np.diff(first).astype(np.intp)
 
 
+def ranges(starts: Indices, counts: Indices) -> tuple[Indices, Indices]:
+    """`counts[i]` consecutive positions from each `starts[i]`, run after run, and where each run begins."""
+    first = offsets(counts)
+    return np.repeat(starts.astype(np.intp) - first[:-1], counts) + np.arange(first[-1]), first
+
+
 def owners(first: Indices) -> Indices:
     """The segment of each entry."""
     return np.repeat(np.arange(len(first) - 1, dtype=INDEX), lengths(first))

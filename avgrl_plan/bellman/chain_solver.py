@@ -36,6 +36,7 @@ class Rung(IntEnum):
 
 SMALL_CHAIN = 100
 ONE_SOLVE = 1e-10  # of a residual: the least that one iterative solve is asked to leave, as rounding soon stops it
+LEAKY_DEPTH = LEAK**-0.5  # moves; far short of those over which the leak of elimination would show
 TINY = 1e-300  # keeps a scale from being 0
 PATIENCE = {Rung.KRYLOV: 12, Rung.MULTILEVEL: 80}  # steps allowed for a tenfold gain
 STEP_WORK = {Rung.KRYLOV: 1, Rung.MULTILEVEL: 2}  # operations of elimination, for each outcome, that take as long
@@ -121,7 +122,7 @@ class ChainSolver:
             if dear and self._dissection_retries.take_chance():
                 self.rung, self._numbering, self._dissection_cost = Rung.MULTILEVEL, self._banded, None
                 self.krylov_work = 0
-        elif self.rung > self._lowest == Rung.SWEEPS and self._sweep_retries.take_chance():
+        elif self._lowest == Rung.SWEEPS and self.rung != Rung.SWEEPS and self._sweep_retries.take_chance():
             self._above_sweeps, self.rung = self.rung, Rung.SWEEPS
 
     def _move_to(self, rung: Rung) -> None:
@@ -135,7 +136,7 @@ class ChainSolver:
 
     def depth(self) -> Floats:
         """By state, the mean number of moves to the reference. Needs `eliminates()`."""
-        return self._exact_factors().depth()[self._numbering.rank]
+        return self._exact_factors().depth[self._numbering.rank]
 
     def time_to_reference(self) -> Floats:
         """By state, in the mean. Needs `eliminates()`."""
@@ -155,17 +156,17 @@ class ChainSolver:
         values, reached = bicgstab(self._apply, self._factors().solve, scaled, PATIENCE[self.rung])
         return Attempt(values[self._numbering.rank] * unit, reached)
 
-    def solve_transposed(self, inflow: Floats, share: float) -> Attempt:
+    def solve_transposed(self, inflow: Floats, share: float) -> Floats:
         """By Krylov iteration, the change of mass that adds no time and leaves only a `share` of a net `inflow`."""
         precondition, chain = self._factors().solve_transposed, self._ordered
         unit = share * abs(inflow).max() + TINY
         scaled = inflow[self._numbering.order] / unit
-        change, reached = bicgstab(lambda mass: -net_inflow(chain, mass), precondition, scaled, PATIENCE[self.rung])
-        return Attempt(change[self._numbering.rank] * unit, reached)
+        change, _ = bicgstab(lambda mass: -net_inflow(chain, mass), precondition, scaled, PATIENCE[self.rung])
+        return change[self._numbering.rank] * unit
 
     def stationary(self) -> Floats | None:
         """Visits to each state per unit of time, if the chain is eliminated and its leak does not matter."""
-        if not self.eliminates() or self.depth().max() > LEAK**-0.5:
+        if not self.eliminates() or self.depth().max() > LEAKY_DEPTH:
             return None
         return self._exact_factors().stationary()[self._numbering.rank]
 

@@ -7,6 +7,7 @@ state, so small probabilities keep their digits. Without fill-in the same code g
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,7 @@ class Factors:
         """Visits per unit of time."""
         return self.visits() / spread(self._time[self.reference], self._blocks)
 
+    @cached_property
     def depth(self) -> Floats:
         """The mean number of changes of state on the way to the reference."""
         return self._until_reference(_forward(self._rows, self._rows.outflow.copy()))

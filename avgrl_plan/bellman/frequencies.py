@@ -93,6 +93,6 @@ def _balanced(system: Unichains, recurrent: Mask) -> tuple[Floats, Floats]:
         if (error <= ACCURACY * high)[recurrent].all() or not NEAR_ROUNDING < shortfall < before / LEAST_GAIN:
             return high, error
         inflow -= high * spread(segment_sum(inflow, blocks) / segment_sum(high, blocks), blocks)  # rounding's own
-        change = system.solver.solve_transposed(inflow, max(ONE_SOLVE, 1 / shortfall)).solution
+        change = system.solver.solve_transposed(inflow, max(ONE_SOLVE, 1 / shortfall))
         high, low = two_sum(high, low + change)
         before = shortfall

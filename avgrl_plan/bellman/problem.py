@@ -7,7 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import INDEX, Floats, Indices, Mask, frozen, offsets, ranks, segment_max, segment_min, segment_sum, spread
+from ..arrays import (
+    INDEX,
+    Floats,
+    Indices,
+    Mask,
+    frozen,
+    offsets,
+    ranges,
+    ranks,
+    segment_max,
+    segment_min,
+    segment_sum,
+    spread,
+)
 from ..graph.moves import Moves
 from ..model import MDP
 from .endings import padded, with_endings
@@ -59,9 +72,8 @@ class Problem:
         """The allowed pairs of `states`, in that order, and where each state's begin."""
         first_pair = self.moves.first_pair
         before = offsets(allowed)[first_pair].astype(np.intp)
-        counts = np.diff(before)[states]
-        first = offsets(counts)
-        return np.flatnonzero(allowed)[np.repeat(before[states] - first[:-1], counts) + np.arange(first[-1])], first
+        positions, first = ranges(before[states], np.diff(before)[states])
+        return np.flatnonzero(allowed)[positions], first
 
     def reward_scale(self, pairs: Indices | None = None) -> float:
         """A typical reward of the given pairs, or of all, by which errors in a bias are judged."""

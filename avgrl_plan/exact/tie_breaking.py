@@ -22,7 +22,7 @@ from ..bellman.float_chain import AIM, FloatChain, WarmStart, least_kept_gain
 from ..bellman.problem import UNIT_DURATIONS, Problem
 from ..errors import NotConverged
 from ..graph.digraph import state_graph, sweep_orders
-from ..graph.end_components import end_components
+from ..graph.end_components import able_to_recur
 from ..graph.moves import Moves
 from ..graph.routing import spread_switches
 from .policy_values import PolicyValues
@@ -165,9 +165,7 @@ def _improved_by_second_bias(values: PolicyValues, tied: Indices, look_ahead: bo
     problem, policy, moves = values.problem, values.policy, values.problem.moves
     if len(tied) == len(policy):
         return policy
-    allowed = np.zeros(moves.pairs, bool)
-    allowed[tied] = True
-    competing = end_components(moves, allowed).internal
+    competing = able_to_recur(moves, tied)
     competing[policy] = True
     if np.count_nonzero(competing) == len(policy):
         return policy

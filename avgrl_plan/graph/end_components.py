@@ -42,6 +42,13 @@ def end_components(moves: Moves, allowed: Mask | None = None) -> EndComponents:
         small = min(4 * small + 4, int(moves.states**0.5) + 1)
 
 
+def able_to_recur(moves: Moves, pairs: Indices) -> Mask:
+    """By pair, whether some policy that takes only `pairs` can take it for ever."""
+    allowed = np.zeros(moves.pairs, bool)
+    allowed[pairs] = True
+    return end_components(moves, allowed).internal
+
+
 def entering_pairs(moves: Moves) -> Digraph:
     """For each state, the pairs that can lead to it."""
     return Digraph(*transpose(moves.first_outcome, moves.successor, moves.states))

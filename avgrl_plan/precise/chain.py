@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..arrays import Array, Indices, Mask, grouped, lengths, offsets, owners, segment_sum
+from ..arrays import Array, Indices, Mask, grouped, lengths, owners, ranges, segment_sum
 from ..garbage import gc_paused
 from ..graph.digraph import closed_components, state_graph, strong_components
 from ..graph.moves import Moves
@@ -45,14 +45,13 @@ class PreciseProblem:
 
     def outcomes_of(self, pairs: Indices) -> tuple[Indices, Indices]:
         """Their outcomes, one pair's after another's, and where each pair's begin."""
-        counts = lengths(self.moves.first_outcome)[pairs]
-        first = offsets(counts).astype(np.intp)
-        return np.repeat(self.moves.first_outcome[pairs] - first[:-1], counts) + np.arange(first[-1]), first
+        first_outcome = self.moves.first_outcome
+        return ranges(first_outcome[pairs], (first_outcome[pairs + 1] - first_outcome[pairs]).astype(np.intp))
 
     def drifts(self, values: Array, pairs: Indices, of: Callable[[Array], Array] = np.asarray) -> Array:
         """By pair, the expected change in `values`, or in some function `of` that change."""
         outcomes, first = self.outcomes_of(pairs)
-        steps = values[self.moves.successor[outcomes]] - np.repeat(values[self.state[pairs]], np.diff(first))
+        steps = values[self.moves.successor[outcomes]] - np.repeat(values[self.state[pairs]], lengths(first))
         return segment_sum(self.probability[outcomes] * of(steps), first)
 
 

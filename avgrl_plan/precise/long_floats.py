@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +41,12 @@ DOUBLING_BITS = 1100  # numbers this long take twice the time; past that, time g
 REPORT_EVERY = 100_000
 
 _precision_lock = threading.RLock()  # python-flint has one precision for all threads
+
+
+@contextmanager
+def _precision(bits: int) -> Iterator[None]:
+    with _precision_lock, ctx.workprec(bits):
+        yield
 
 
 def to_long(values: Floats) -> Array:
@@ -84,7 +90,7 @@ def _restore_shared_rates(floats: Problem, long: PreciseProblem) -> None:
     middle = spread(rate[(first[:-1] + first[1:]) // 2], first)
     shared = spread(segment_max(duration, first) > segment_min(duration, first), first)
     shared = shared & (abs(rate - middle) <= SAME_RATE * abs(middle))
-    with _precision_lock, ctx.workprec(FEWEST_BITS):
+    with _precision(FEWEST_BITS):
         long.reward[pairs[shared]] = (to_long(middle) * long.duration[pairs])[shared]
 
 
@@ -93,10 +99,8 @@ class LongChain(PreciseChain):
         self.bits = bits
         super().__init__(problem, policy, charge, preferred)
 
-    @contextmanager
-    def arithmetic(self) -> Iterator[None]:
-        with _precision_lock, ctx.workprec(self.bits):
-            yield
+    def arithmetic(self) -> AbstractContextManager[None]:
+        return _precision(self.bits)
 
     @cached_property
     def depths(self) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array, Indices
 from ..bellman.float_chain import SAME_GAIN
-from ..graph.end_components import end_components
+from ..graph.end_components import able_to_recur
 from ..graph.routing import spread_switches
 from .chain import Order, PreciseChain
 
@@ -50,10 +50,10 @@ def improvements(
     while True:
         yield evaluator.evaluate(policy, Order.BIAS)
         chain = evaluator.evaluate(policy, Order.BIAS)  # the caller may have raised the precision
-        better, tied = _improved(chain, Order.BIAS, indifference(chain), rivals_of(chain))
+        better, tied = _improved(chain, Order.BIAS, indifference(chain), _rivals_of(chain))
         if best_bias and np.array_equal(better, policy):
             better = _follow_faint_advantages(chain, tied)
-        if best_bias and np.array_equal(better, policy) and len(tied := _able_to_recur(chain, tied)):
+        if best_bias and np.array_equal(better, policy) and len(tied := _lasting_exact_ties(chain, tied)):
             chain = evaluator.evaluate(policy, Order.SECOND_BIAS)
             better, _ = _improved(chain, Order.SECOND_BIAS, indifference(chain), tied)
         if np.array_equal(better, policy):
@@ -61,7 +61,7 @@ def improvements(
         policy = better
 
 
-def rivals_of(chain: PreciseChain) -> Indices:
+def _rivals_of(chain: PreciseChain) -> Indices:
     """The pairs that the policy does not take."""
     return np.delete(np.arange(chain.problem.moves.pairs), chain.policy)
 
@@ -102,7 +102,7 @@ def _follow_faint_advantages(chain: PreciseChain, tied: Indices) -> Indices:
     return spread_switches(chain.problem.moves, tied, chain.policy, policy)
 
 
-def _able_to_recur(chain: PreciseChain, tied: Indices) -> Indices:
+def _lasting_exact_ties(chain: PreciseChain, tied: Indices) -> Indices:
     """The exact ties that can change the recurrent classes, which is the only way for a tie to change the bias.
 
     Among near ties the second bias would favour whichever well the rounding of the rewards happens to pay for.
@@ -111,6 +111,4 @@ def _able_to_recur(chain: PreciseChain, tied: Indices) -> Indices:
         tied = tied[chain.advantages(Order.BIAS, tied) <= chain.noise(Order.BIAS)]
     if not len(tied):
         return tied
-    allowed = np.zeros(chain.problem.moves.pairs, bool)
-    allowed[tied] = allowed[chain.policy] = True
-    return tied[end_components(chain.problem.moves, allowed).internal[tied]]
+    return tied[able_to_recur(chain.problem.moves, np.append(tied, chain.policy))[tied]]
