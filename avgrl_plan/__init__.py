@@ -13,59 +13,74 @@ from typing import TYPE_CHECKING, Any
 from .errors import Diverged, Error, ModelError, ModelWarning, NotApplicable, NotConverged
 
 if TYPE_CHECKING:
-    from .exact.drawing import draw
-    from .exact.driver import solve
-    from .exact.evaluate import Evaluation, evaluate
-    from .exact.solution import Solution
-    from .experiments.compare import Comparison, compare
-    from .experiments.logs import Log, read_log
-    from .experiments.methods import learn, plan
+    from .analysis.classify import Classification, classify
+    from .analysis.draw import draw
+    from .analysis.evaluate import evaluate
+    from .analysis.evaluation import Evaluation
+    from .analysis.solution import Solution
+    from .analysis.solve import solve
+    from .analysis.sweep import Sweep, sweep
+    from .exact.counts import Counts
+    from .experiments.compare import compare
+    from .experiments.comparison import Comparison
+    from .experiments.learn import learn, plan
+    from .experiments.log import Log
+    from .experiments.log_file import read_log
     from .experiments.replay import replay
     from .experiments.runs import Runs
-    from .experiments.study import load_study, study
-    from .experiments.study_results import Study
-    from .experiments.sweep import Sweep, sweep
+    from .formats.catalogue import load, save
     from .formats.gymnasium_env import from_gymnasium
-    from .formats.registry import load, save
     from .incremental.agent import Agent
     from .incremental.catalogue import register
-    from .incremental.rule import Rule, Task, Transition, best_value
+    from .incremental.rule import Rule, Task, Transition
     from .incremental.schedules import StepSize
-    from .jit import inline
-    from .model import MDP
-    from .structure.classes import Classification, classify
+    from .incremental.settings import Range
+    from .incremental.tables import best_value
+    from .model.mdp import MDP
+    from .model.policy import Policy
+    from .studies.results import Study
+    from .studies.run import load_study, study
+    from .support.jit import inline
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that `--help` loads no numeric library.
 _HOMES = {
-    "model": ["MDP"],
-    "formats.registry": ["load", "save"],
+    "model.mdp": ["MDP"],
+    "model.policy": ["Policy"],
+    "formats.catalogue": ["load", "save"],
     "formats.gymnasium_env": ["from_gymnasium"],
-    "structure.classes": ["Classification", "classify"],
-    "exact.driver": ["solve"],
-    "exact.solution": ["Solution"],
-    "exact.evaluate": ["Evaluation", "evaluate"],
-    "exact.drawing": ["draw"],
+    "analysis.classify": ["Classification", "classify"],
+    "analysis.solve": ["solve"],
+    "analysis.solution": ["Solution"],
+    "exact.counts": ["Counts"],
+    "analysis.evaluate": ["evaluate"],
+    "analysis.evaluation": ["Evaluation"],
+    "analysis.sweep": ["Sweep", "sweep"],
+    "analysis.draw": ["draw"],
     "incremental.agent": ["Agent"],
     "incremental.catalogue": ["register"],
-    "incremental.rule": ["Rule", "Task", "Transition", "best_value"],
+    "incremental.rule": ["Rule", "Task", "Transition"],
+    "incremental.tables": ["best_value"],
+    "incremental.settings": ["Range"],
     "incremental.schedules": ["StepSize"],
-    "jit": ["inline"],
-    "experiments.methods": ["learn", "plan"],
+    "support.jit": ["inline"],
+    "experiments.learn": ["learn", "plan"],
     "experiments.runs": ["Runs"],
-    "experiments.compare": ["Comparison", "compare"],
-    "experiments.sweep": ["Sweep", "sweep"],
-    "experiments.study": ["load_study", "study"],
-    "experiments.study_results": ["Study"],
-    "experiments.logs": ["Log", "read_log"],
+    "experiments.compare": ["compare"],
+    "experiments.comparison": ["Comparison"],
+    "experiments.log": ["Log"],
+    "experiments.log_file": ["read_log"],
     "experiments.replay": ["replay"],
+    "studies.run": ["load_study", "study"],
+    "studies.results": ["Study"],
 }
 
 __all__ = [
     "Agent",
     "Classification",
     "Comparison",
+    "Counts",
     "Diverged",
     "Error",
     "Evaluation",
@@ -75,6 +90,8 @@ __all__ = [
     "ModelWarning",
     "NotApplicable",
     "NotConverged",
+    "Policy",
+    "Range",
     "Rule",
     "Runs",
     "Solution",

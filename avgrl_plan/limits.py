@@ -1,21 +1,33 @@
-"""The stated limits on input. docs/limits.md explains them."""
+"""The stated limits on input, each set well above what users bring. docs/limits.md lists them."""
 
-TEXT_BYTES = 2_000_000_000
-UNPACKED_BYTES = 8_000_000_000
-YAML_BYTES = 256_000_000
-NESTING = 40
-ALIASED_VALUES = 10_000_000
-NUMBER_LENGTH = 400
-MAGNITUDE = 1e100
-EXPRESSION_LENGTH = 4_000
-LIST_ENTRIES = 200_000
-ARGUMENTS = 1_000_000
-STATES = 50_000_000
-TRANSITIONS = 2_000_000_000
-EXPANDED_TRANSITIONS = 100_000_000
-EXACT_STATES = 5_000
-DRAWN_STATES = 60
-STUDY_CELLS = 100_000
-STUDY_RUNS = 10_000_000
-ERRORS_SHOWN = 20
-PROBABILITY_SLACK = 1e-6
+# Files
+TEXT_BYTES = 2_000_000_000  # reading text takes some ten times its size in memory
+ARRAY_BYTES = 16_000_000_000  # a float for each of the most transitions
+UNPACKED_BYTES = 8_000_000_000  # so that a small archive cannot fill the memory
+YAML_BYTES = 256_000_000  # its tree takes twenty times as much
+NESTING = 40  # a model needs 7 levels
+ALIASED_VALUES = 10_000_000  # aliases of aliases can multiply without end
+
+# Numbers and expressions
+NUMBER_LENGTH = 400  # characters; enough to write any float out in full
+MAGNITUDE = 1e100  # so that a product of three numbers is still a float
+EXPRESSION_LENGTH = 4_000  # characters; Python's parser needs stack in proportion
+LIST_ENTRIES = 200_000  # a list of lists of lists can grow as fast as aliases do
+ARGUMENTS = 1_000_000  # actions of one `for`, each of which gets a name
+PROBABILITY_SLACK = 1e-6  # by which a sum may miss 1, as thirds typed with six digits do
+
+# Models
+STATES = 50_000_000  # a solver holds some twenty arrays by state
+TRANSITIONS = 2_000_000_000  # indices have 32 bits, and scipy's are signed
+EXPANDED_TRANSITIONS = 100_000_000  # expanding rules takes several times the finished model's memory
+EXACT_STATES = 5_000  # fractions lengthen with each state that is eliminated
+DRAWN_STATES = 60  # more cannot be read in one picture
+
+# Studies and runs
+STUDY_CELLS = 100_000  # each is a file in one folder
+STUDY_RUNS = 10_000_000  # each is a row of one table
+RUNS = 100_000  # of one method, each with its curves in memory
+STEPS = 1e15  # counts stay exact in floats
+PASSES = 1e7  # through a log, which keeps its steps within that limit
+
+ERRORS_SHOWN = 20  # what fits on a screen

@@ -14,12 +14,12 @@ import numpy as np
 from measuring import best_of, header, row, timed
 
 import avgrl_plan as ap
-from avgrl_plan.experiments.methods import model_trial
-from avgrl_plan.experiments.yardstick import Yardstick
+from avgrl_plan.experiments.learn import model_trial
+from avgrl_plan.experiments.oracle import Oracle
 from avgrl_plan.incremental.catalogue import RULES
-from avgrl_plan.incremental.rule import draw_pair
-from avgrl_plan.incremental.sampling import draw_outcome
-from avgrl_plan.jit import compile_now
+from avgrl_plan.incremental.sources.model import draw_outcome
+from avgrl_plan.incremental.tables import draw_pair
+from avgrl_plan.support.jit import compile_now
 
 STEPS = 10_000_000
 
@@ -42,34 +42,34 @@ def by_hand(first: Any, keep: Any, alias: Any, successor: Any, reward: Any, rng:
     return gain
 
 
-def bare_seconds(yardstick: Yardstick, rule: ap.Rule, mode: str) -> float:
+def bare_seconds(oracle: Oracle, rule: ap.Rule, mode: str) -> float:
     """The rule's update at a constant step size, with sampling and nothing else."""
     learning, control, update = mode == "learn", rule.kind == "control", rule.update
     act = rule.act if control and learning else ap.inline(lambda tables, state, rng: np.uint32(0))
     alpha = min(0.025, rule.step_size.alpha) if rule.step_size else 0.0
 
-    def loop(world: Any, tables: Any, rng: Any) -> None:
+    def loop(outcomes: Any, behaviour: Any, tables: Any, rng: Any) -> None:
         state = np.uint32(0)
         for _ in range(STEPS):
             if not learning:
-                pair = np.uint32(rng.random() * len(world.state_of_pair))
-                state = world.state_of_pair[pair]
+                pair = np.uint32(rng.random() * len(outcomes.state_of_pair))
+                state = outcomes.state_of_pair[pair]
             if not control:
-                pair = draw_pair(world.first_pair, world.behaviour, state, rng)
+                pair = draw_pair(outcomes.first_pair, behaviour, state, rng)
             elif learning:
                 pair = act(tables, state, rng)
-            k = draw_outcome(world, pair, rng)
-            update(tables, ap.Transition(state, pair, world.reward[k], world.successor[k], 1.0, 1.0), alpha)
-            state = world.successor[k]
+            k = draw_outcome(outcomes, pair, rng)
+            update(tables, ap.Transition(state, pair, outcomes.reward[k], outcomes.successor[k], 1.0, 1.0), alpha)
+            state = outcomes.successor[k]
 
-    trial, rng = model_trial(yardstick, mode, rule, STEPS, {}, False), np.random.default_rng(0)
-    compiled, world = compile_now(loop, allocates=False, cache=False), next(trial.feed(rng))[0]
-    return best_of(3, lambda: compiled(world, trial.setup.start(rng, STEPS)[0], rng))
+    setup, rng = model_trial(oracle, mode, rule, STEPS, {}, False).setup, np.random.default_rng(0)
+    compiled, behaviour = compile_now(loop, allocates=False, cache=False), oracle.optimal.probabilities
+    return best_of(3, lambda: compiled(oracle.outcomes, behaviour, setup.start(rng, STEPS)[0], rng))
 
 
 def main() -> None:
     mdp = ap.load("access_control")
-    yardstick = Yardstick(mdp)
+    oracle = Oracle(mdp)
     header("method", "learn, million steps a second", "of bare", "plan, million steps a second", "of bare")
     for name, rule in RULES.items():
         cells = []
@@ -78,11 +78,11 @@ def main() -> None:
                 cells += ["", ""]
                 continue
             ours = best_of(3, lambda mode=mode, name=name: getattr(ap, mode)(mdp, name, steps=STEPS).to_dict())
-            cells += [f"{STEPS / ours / 1e6:.0f}", f"{bare_seconds(yardstick, rule, mode) / ours:.0%}"]
+            cells += [f"{STEPS / ours / 1e6:.0f}", f"{bare_seconds(oracle, rule, mode) / ours:.0%}"]
         row(name, *cells)
 
-    world, paper = yardstick.world, {"alpha": 0.025, "eta": 0.125, "steps": STEPS}
-    arrays = (world.first_outcome, world.keep, world.alias, world.successor, world.reward)
+    outcomes, paper = oracle.outcomes, {"alpha": 0.025, "eta": 0.125, "steps": STEPS}
+    arrays = (outcomes.first_outcome, outcomes.keep, outcomes.alias, outcomes.successor, outcomes.reward)
     hand = best_of(3, lambda: by_hand(*arrays, np.random.default_rng(0), STEPS))
     print(
         f"\nDifferential Q runs at {hand / best_of(3, lambda: ap.learn(mdp, **paper)):.0%} of a loop written by hand."

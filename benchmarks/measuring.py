@@ -6,7 +6,11 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+from avgrl_plan.graph.transition_graph import TransitionGraph
+from avgrl_plan.model.mdp import MDP
 
 
 def timed(function: Callable[[], Any]) -> float:
@@ -32,3 +36,8 @@ def header(*names: str) -> None:
 
 def row(*cells: str) -> None:
     print("|", " | ".join(cells), "|", flush=True)
+
+
+def afresh(mdp: MDP) -> MDP:
+    """Without what earlier calls found out about its transitions, which would flatter the next."""
+    return replace(mdp, graph=TransitionGraph(mdp.transitions))

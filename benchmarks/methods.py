@@ -5,23 +5,23 @@ python benchmarks/methods.py [families] [ordinary] [long]
 
 from __future__ import annotations
 
-import re
 import statistics
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import families
-from measuring import header, row, timed
+from measuring import afresh, header, row, timed
 from peers import TOLERANCE
 
 import avgrl_plan as ap
-from avgrl_plan import progress
-from avgrl_plan.jit import compile_from_now_on
+from avgrl_plan.support import progress
+from avgrl_plan.support.jit import compiling
 
 TESTS = Path(__file__).parent.parent / "tests"
-sys.path.append(str(TESTS))
+sys.path.append(str(TESTS / "helpers"))
 import ordinary  # noqa: E402
 
 MODELS_OF_A_KIND = 10
@@ -40,7 +40,7 @@ def seconds(mdp: ap.MDP, method: str, limit: float) -> float:
 
         try:
             with progress.watching(stop_when_late):
-                best = min(best, timed(lambda: ap.solve(mdp, method, TOLERANCE)))
+                best = min(best, timed(partial(ap.solve, afresh(mdp), method, TOLERANCE)))
         except ap.NotConverged:
             break
         if best > REPEATED_BELOW:
@@ -72,12 +72,11 @@ def report_long(name: str, mdp: ap.MDP) -> None:
     started = time.perf_counter()
     solution = ap.solve(mdp)
     states = len(solution.bias)
-    bits = max((int(text.replace(",", "")) for text in re.findall(r"([\d,]+) bits", solution.steps)), default=53)
+    bits = solution.counts.bits or sys.float_info.mant_dig
     row(name, f"{states:,}", f"{bits:,}", f"{time.perf_counter() - started:.1f}")
 
 
-if __name__ == "__main__":
-    compile_from_now_on()
+def main() -> None:
     suites = sys.argv[1:] or ["families", "ordinary", "long"]
     header("auto over its better rival", "models", "median", "worst", "most lost, ms")
     if "families" in suites:
@@ -92,3 +91,8 @@ if __name__ == "__main__":
             summarise(kind.replace("_", " "), times)
     if "long" in suites:
         long_floats()
+
+
+if __name__ == "__main__":
+    with compiling(always=True):
+        main()

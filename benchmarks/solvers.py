@@ -10,7 +10,7 @@ import sys
 
 import families
 import numpy as np
-from measuring import best_of, header, megabytes, row, timed
+from measuring import afresh, best_of, header, megabytes, row, timed
 from peers import PEERS, TOLERANCE, run_peer
 from scipy import sparse
 
@@ -41,11 +41,11 @@ def measure(name: str, model: families.Arrays) -> float:
     ours, mdp = best_of(5, solve), solution.mdp
     bias = min(timed(lambda fresh=fresh: fresh.bias) for fresh in (solve(), solve()))
     evaluation = best_of(2, lambda: ap.evaluate(mdp, solution.policy))
-    classes = best_of(2, lambda: ap.classify(mdp).to_dict())
+    classes = best_of(2, lambda: ap.classify(afresh(mdp)).to_dict())
     winner, theirs, wrong = fastest_peer(model, solution.gain[0])
     ratio = min(theirs / ours, GREATEST_RATIO)
     peer = f"{winner} {theirs:.2f}" + "".join(f" ({remark})" for remark in wrong)
-    sizes = (f"{mdp.moves.states:,}", f"{mdp.moves.size:,}")
+    sizes = (f"{mdp.transitions.states:,}", f"{mdp.transitions.size:,}")
     row(
         name,
         *sizes,

@@ -19,7 +19,7 @@ def _running(mode: str, summary: str) -> Callable[..., None]:
         running: o.Running,
         settings: o.Settings,
         output: o.OutputAndPlot,
-        algorithm: o.Algorithm = "differential-q",
+        algorithm: o.Algorithm = None,
         steps: o.Steps = "2000000",
         runs: o.RunCount = 1,
         workers: o.Workers = None,
@@ -27,7 +27,7 @@ def _running(mode: str, summary: str) -> Callable[..., None]:
         output.check(model.file)
         arguments = running.arguments() | settings.arguments(algorithm)
         arguments |= {"steps": o.number(steps, "--steps"), "runs": runs, "workers": workers}
-        _deliver_runs(lambda: getattr(ap, mode)(model.load(), algorithm, **arguments), output)
+        _deliver_runs(lambda: getattr(ap, mode)(model.load(), **arguments), output)
 
     command.__doc__ = summary
     return command
@@ -54,13 +54,13 @@ def replay(
     running: o.Running,
     settings: o.Settings,
     output: o.OutputAndPlot,
-    algorithm: o.Algorithm = "differential-q",
+    algorithm: o.Algorithm = None,
     passes: Annotated[int | None, Option(metavar="N", help="By default enough for 2 million updates.")] = None,
 ) -> None:
     """Run one method over logged transitions: find a policy, or estimate the gain of --policy."""
     output.check(log)
     arguments = running.arguments() | settings.arguments(algorithm)
-    _deliver_runs(lambda: ap.replay(log, algorithm, passes=passes, **arguments), output)
+    _deliver_runs(lambda: ap.replay(log, passes=passes, **arguments), output)
 
 
 def fit(

@@ -8,8 +8,9 @@ import typer
 from typer import Argument, Option
 
 import avgrl_plan as ap
+from avgrl_plan.display.report import Report, ReportTable
+from avgrl_plan.display.result import Result
 from avgrl_plan.errors import quoted, suggestion
-from avgrl_plan.report import Report, Result, Table
 
 from . import options as o
 from .terminal import protect, say, show, working
@@ -34,16 +35,20 @@ def check(
     output.deliver(classes)
     for name in required:
         if not (verdict := getattr(classes, name)):
-            say(f"the model is not {'known to be ' * (verdict is None)}{name.replace('_', ' ')}")
+            negation = "not known to be" if verdict is None else "not"
+            say(f"the model is {negation} {name.replace('_', ' ')}")
             raise typer.Exit(1)
 
 
 def solve(
     model: o.Model,
     output: o.OutputAndPlot,
-    method: Annotated[str, Option("--method", "-m", metavar="NAME", help="auto, vi, rvi, pi or lp.")] = "auto",
+    method: Annotated[str, Option("--method", "-m", metavar="NAME", help="Such as auto, vi, rvi, pi or lp.")] = "auto",
     tolerance: Annotated[float | None, Option(metavar="X", help="Bounds this close, instead of eight digits.")] = None,
     exact: Annotated[bool, Option("--exact", metavar=" ", help="Answer in fractions.")] = False,
+    optimality: Annotated[
+        str | None, Option(metavar="gain|bias", help="Bias also breaks ties; it is the default with no tolerance.")
+    ] = None,
 ) -> None:
     """Find the optimal gain, with bounds, and a policy and its bias.
 
@@ -54,12 +59,14 @@ def solve(
     swept = {name: values for name, text in reading["parameters"].items() if (values := o.several_values(text))}
     if len(swept) > 1:
         raise ap.ModelError(f"only one parameter may have several values, but {' and '.join(swept)} do")
+    solving: dict[str, Any] = {"method": method, "tolerance": tolerance, "exact": exact, "optimality": optimality}
     result: Result
     with working():
         if swept:
-            result = ap.sweep(model.file, *swept.popitem(), method=method, tolerance=tolerance, exact=exact, **reading)
+            parameter, values = swept.popitem()
+            result = ap.sweep(model.file, parameter, values, **solving, **reading)
         else:
-            result = ap.solve(model.load(), method, tolerance, exact)
+            result = ap.solve(model.load(), **solving)
     output.deliver(result)
 
 
@@ -78,7 +85,7 @@ def evaluate(
 
 def convert(
     model: o.Model,
-    out: Annotated[Path, Argument(metavar="OUT", help="A .yaml, .json, .csv, .npz, .mat, .drn or .tra file.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="Such as a .yaml, .json, .csv, .npz, .mat, .drn or .tra file.")],
     as_json: o.Json = False,
 ) -> None:
     """Write a model in another format, and say what that format cannot hold."""
@@ -111,15 +118,15 @@ class Written(Result):
     def to_dict(self) -> dict[str, object]:
         return {
             "file": str(self.path),
-            "states": self.mdp.moves.states,
-            "pairs": self.mdp.moves.pairs,
-            "transitions": self.mdp.moves.size,
+            "states": self.mdp.transitions.states,
+            "pairs": self.mdp.transitions.pairs,
+            "transitions": self.mdp.transitions.size,
         }
 
 
 class Catalogue(Result):
     def to_dict(self) -> dict[str, Any]:
-        from avgrl_plan.formats.registry import bundled
+        from avgrl_plan.formats.bundled import bundled
         from avgrl_plan.incremental.catalogue import RULES
 
         rules = {
@@ -141,7 +148,7 @@ class Catalogue(Result):
             ("folder", str(Path(known["models"]["twoloop"]).parent))
         ]
         return Report(
-            "Bundled with avgrl-plan", facts, [Table(["algorithm", "task", "commands", "own settings"], rows, 4)]
+            "Bundled with avgrl-plan", facts, [ReportTable(["algorithm", "task", "commands", "own settings"], rows, 4)]
         )
 
 

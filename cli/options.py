@@ -9,13 +9,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import avgrl_plan as ap
-from avgrl_plan.report import Result, result_suffix
+from avgrl_plan.display.result import Result, result_suffix
 
 from .terminal import protect, show, working
 
 LogFile = Annotated[Path, Argument(metavar="LOG", help="A CSV of state, action, reward, next_state.")]
 Algorithm = Annotated[
-    str, Option("--algorithm", "-a", metavar="NAME", help="One of those that 'avgrl-plan list' shows.")
+    str | None,
+    Option("--algorithm", "-a", metavar="NAME", help="One that 'avgrl-plan list' shows; by default its first."),
 ]
 Steps = Annotated[str, Option(metavar="N", help="Updates in each run, such as 80000 or 2e6.")]
 RunCount = Annotated[int, Option(metavar="N", help="Independent runs.")]
@@ -77,7 +78,7 @@ class OutputAndPlot(Output):
     def check(self, *inputs: str | Path) -> None:
         super().check(*inputs)
         if self.plot is not None:
-            from avgrl_plan.pictures.canvas import check_suffix
+            from avgrl_plan.display.figures.canvas import check_suffix
 
             check_suffix(self.plot)
             protect(self.plot, *inputs)
@@ -116,22 +117,22 @@ class Settings:
     beta: Annotated[float | None, _in(_METHOD, "X", "The step size of centering.")] = None
     kappa: Annotated[float | None, _in(_METHOD, "X", "The offset's or the actor's step, as a multiple.")] = None
     lam: Annotated[float | None, _in(_METHOD, "X", "The decay of eligibility traces.", "--lambda")] = None
-    reference: Annotated[str | None, _in(_METHOD, "NAME", "For rvi-q: mean, max, STATE or STATE/ACTION.")] = None
+    reference: Annotated[str | None, _in(_METHOD, "NAME", "STATE, STATE/ACTION or, if allowed, mean or max.")] = None
     setting: Annotated[list[str] | None, _in(_METHOD, "NAME=VALUE", "Any other setting.")] = None
 
-    def arguments(self, algorithm: str) -> dict[str, Any]:
-        from avgrl_plan.incremental.catalogue import find_rule
+    def arguments(self, algorithm: str | None) -> dict[str, Any]:
+        """The rule and its settings."""
+        from avgrl_plan.incremental.catalogue import DEFAULT_RULE, find_rule
 
         named = {name: value for name, value in asdict(self).items() if name != "setting"}
         others = {name.replace("-", "_"): text for name, text in assignments(self.setting, "--setting").items()}
-        rule = find_rule(algorithm)
+        rule = find_rule(DEFAULT_RULE if algorithm is None else algorithm)
         for name in sorted(others.keys() - {*rule.settings, *named}):
             raise ap.ModelError(
                 f"{rule.name} has no setting {name!r}; its own are {', '.join(rule.settings) or 'none'}"
             )
-        return named | {
-            name: number(text, name) if re.match(r"[-+.\d]", text) else text for name, text in others.items()
-        }
+        values = {name: number(text, name) if re.match(r"[-+.\d]", text) else text for name, text in others.items()}
+        return named | values | {"algorithm": rule}
 
 
 def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
@@ -154,7 +155,7 @@ def several_values(text: str) -> list[str] | None:
 
 
 def number(text: str, option: str) -> Any:
-    from avgrl_plan.formats.numerals import parse_number
+    from avgrl_plan.parsing.numerals import parse_number
 
     try:
         return parse_number(text.replace("_", ""))

@@ -11,9 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from avgrl_plan import ModelError, ModelWarning, progress
-from avgrl_plan.files import to_json
-from avgrl_plan.report import Result, printable
+from avgrl_plan import ModelError, ModelWarning
+from avgrl_plan.display.result import Result
+from avgrl_plan.support import progress
+from avgrl_plan.support.files import to_json
+from avgrl_plan.support.words import printable
 
 QUIET_SECONDS = 0.5  # shorter work shows no progress
 

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 import avgrl_plan as ap
+from avgrl_plan.support import jit
 
 
 @pytest.fixture
@@ -41,3 +42,9 @@ def cli(tmp_path):
         return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=300, **options)
 
     return cli
+
+
+@pytest.fixture(params=["plain", "compiled"])
+def plain_and_compiled(request):
+    with jit.compiling(always=request.param == "compiled"):
+        yield

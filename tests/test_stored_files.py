@@ -1,5 +1,6 @@
 """Files stored in each format version keep opening. Add a folder for a new version; never edit an old one."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,11 @@ def test_models(path):
 )
 def test_policies(policy, gain):
     assert ap.evaluate(ap.load(FIRST / "machine.yaml"), policy).start_gain == pytest.approx(gain)
+
+
+def test_a_stored_study_is_still_known_as_the_same(tmp_path):
+    folder = shutil.copytree(FIRST / "study", tmp_path / "study")
+    assert ap.study(folder / "spec.yaml", folder).columns() == ap.load_study(FIRST / "study").columns()
 
 
 def test_study():

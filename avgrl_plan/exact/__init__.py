@@ -1,1 +1,1 @@
-"""Exact solvers: a file for each method, and one driver that gives every method every class of model."""
+"""Optimal policies with certified gains. One driver gives every solver every class of model."""

@@ -6,21 +6,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import INDEX, Indices, Mask, offsets
-from ..bellman.certificate import Answer
-from ..bellman.problem import Problem
-from ..bellman.values import by_state
+from ..chains.problem import Problem
+from ..chains.values import by_state
+from ..support.arrays import INDEX, Indices, Mask, offsets
+from .solver import Iterate
 
 
-def finish_blocks(answer: Answer, chosen: Mask, solve: Callable[[Problem, Indices], Answer]) -> Answer:
+def finish_blocks(iterate: Iterate, chosen: Mask, solve: Callable[[Problem, Indices], Iterate]) -> Iterate:
     """`solve` is given the `chosen` blocks as a problem of their own, and the policy so far."""
-    problem = answer.values.problem
+    problem = iterate.values.problem
     if chosen.all():
-        return solve(problem, answer.policy.copy())
+        return solve(problem, iterate.policy).after(iterate.counts)
     states = np.flatnonzero(by_state(chosen, problem.blocks))
-    pairs, first_pair = problem.pairs_of(states, np.ones(problem.moves.pairs, bool))
+    pairs, first_pair = problem.pairs_of(states, np.ones(problem.transitions.pairs, bool))
     rest = problem.restrict(states, offsets(np.diff(problem.blocks)[chosen]), pairs, first_pair)
-    finished = solve(rest, (answer.policy[states] - problem.moves.first_pair[states] + first_pair[:-1]).astype(INDEX))
-    policy = answer.policy.copy()
+    actions = iterate.policy[states] - problem.transitions.first_pair[states]
+    finished = solve(rest, (first_pair[:-1] + actions).astype(INDEX))
+    policy = iterate.policy.copy()
     policy[states] = pairs[finished.policy]
-    return Answer(policy, answer.bounds.replacing(chosen, finished.bounds), answer.values, finished.steps)
+    bounds = iterate.bounds.replacing(chosen, finished.bounds)
+    return Iterate(policy, iterate.values, bounds, iterate.counts + finished.counts)

@@ -10,26 +10,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import frozen, owners
-from ..bellman.backup import drifts
-from ..bellman.problem import Problem
+from ..chains.drift import drifts
+from ..chains.problem import Problem
 from ..errors import NotConverged
-from ..graph.moves import Moves
+from ..graph.transitions import Transitions
+from ..support.arrays import frozen, owners
 from .total_reward import total_reward
 
+RUN_RESIDUAL = 0.25  # of a decision: each instant one then still shortens the run to come by more than a half
 LONGEST_RUN = 1e12  # the loan is found from differences between runs, which must keep a few digits
 
 
 def without_instants(problem: Problem) -> Problem:
-    instant = problem.duration == 0
-    if not instant.any():
+    if problem.duration is None or not (instant := problem.duration == 0).any():
         return problem
-    moves = problem.moves
-    ending = np.where(instant[owners(moves.first_outcome)], moves.successor, moves.states)
-    until_timed = Moves.of(moves.first_pair, moves.first_outcome, ending, moves.probability).with_state(
-        [moves.states], [1]
-    )
-    longest, _ = total_reward(until_timed, np.append(instant, 0.0), residual=0.25)
+    transitions = problem.transitions
+    ending = np.where(instant[owners(transitions.first_outcome)], transitions.successor, transitions.states)
+    until_timed = Transitions.of(
+        transitions.first_pair, transitions.first_outcome, ending, transitions.probability
+    ).with_state([transitions.states], [1])
+    longest = total_reward(until_timed, np.append(instant, 0.0), RUN_RESIDUAL).values
     if longest is None or longest.max() > LONGEST_RUN:
         raise NotConverged(
             f"a policy can take more than {LONGEST_RUN:g} instant decisions in a row, too many for floating point. "
@@ -37,4 +37,4 @@ def without_instants(problem: Problem) -> Problem:
         )
     run = longest[:-1]
     loan = problem.shortest_duration.min() / (2 * (run.max() - run.min()))
-    return replace(problem, duration=frozen(problem.duration - loan * drifts(moves, run)))
+    return replace(problem, duration=frozen(problem.duration - loan * drifts(transitions, run)))

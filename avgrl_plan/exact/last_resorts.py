@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from ..arrays import Indices
-from ..bellman.certificate import Answer
-from ..bellman.problem import Problem
+from ..chains.problem import Problem
 from ..errors import NotConverged
+from ..support.arrays import Indices
 from .blocks import finish_blocks
-from .multichain import Method
+from .solver import Iterate, Options, Solve, Solver
 
-FINEST_TOLERANCE = 64  # units in the last place of the gain
+FINEST_TOLERANCE = 64  # units in the last place of the gain; the roundings of the bounds themselves take as many
 
 
 def is_reachable(tolerance: float | None, gain: np.ndarray) -> bool:
@@ -21,25 +18,27 @@ def is_reachable(tolerance: float | None, gain: np.ndarray) -> bool:
     return tolerance is None or not tolerance <= FINEST_TOLERANCE * np.spacing(abs(gain).max())
 
 
-def persevere(answer: Answer, tolerance: float | None, others: tuple[Method, ...]) -> Answer:
-    """Returns `answer` with an `obstacle` if nothing helps."""
-    if answer.bounds.certified.all():
-        return answer
-    surely = np.fmax(np.fmax(answer.bounds.lower, -answer.bounds.upper), 0)
-    if not is_reachable(tolerance, surely):
-        return answer
-    from ..precise.certificates import solve_blocks
+def persevere(iterate: Iterate, solver: Solver, tolerance: float | None) -> Iterate:
+    """Returns `iterate` with an `obstacle` if nothing helps."""
+    bounds = iterate.bounds
+    if bounds.certified.all() or not solver.goes_on_in_long_floats:
+        return iterate
+    if not is_reachable(tolerance, np.fmax(np.fmax(bounds.lower, -bounds.upper), 0)):
+        return iterate
+    from .precise.certificates import solve_in_long_floats
 
-    def go_on(solve: Callable[[Problem, Indices], Answer]) -> Answer:
-        found = finish_blocks(answer, ~answer.bounds.certified, solve)
-        return found._replace(steps=f"{answer.steps}, then {found.steps}")
+    def going_on(solve: Solve, keeps_policy: bool) -> Iterate:
+        def solve_rest(rest: Problem, policy: Indices) -> Iterate:
+            return solve(rest, Options(tolerance, initial_policy=policy if keeps_policy else None))
+
+        return finish_blocks(iterate, ~bounds.certified, solve_rest)
 
     try:
-        return go_on(lambda rest, policy: solve_blocks(rest, tolerance, policy))
+        return going_on(solve_in_long_floats, keeps_policy=True)
     except NotConverged as error:
         obstacle = str(error)
-    for method in others:
-        found = go_on(lambda rest, policy, method=method: method(rest, tolerance))  # type: ignore[misc]
+    for fallback in solver.fallbacks:
+        found = going_on(fallback, keeps_policy=False)
         if found.bounds.certified.all():
             return found
-    return answer._replace(obstacle=obstacle)
+    return iterate._replace(obstacle=obstacle)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats, Indices, owners
-from ..bellman.advantages import action_values
-from ..bellman.float_chain import FloatChain, WarmStart
-from ..bellman.problem import Problem
+from ..chains.float_chain import FloatChain, WarmStart
+from ..chains.problem import Problem
 from ..errors import NotConverged
+from ..support.arrays import Floats, Indices, owners
+from .advantages import action_values
 
 if TYPE_CHECKING:
-    from ..precise.long_values import LongValues
+    from .precise.long_values import LongValues
 
 
 class PolicyValues:
@@ -58,7 +58,7 @@ class PolicyValues:
             lambda: action_values(self.problem, self.policy, self.floats),
             lambda long: long.action_values(),
         )
-        return np.where(tied, self.bias[owners(self.problem.moves.first_pair)], values)
+        return np.where(tied, self.bias[owners(self.problem.transitions.first_pair)], values)
 
     def visit_rates(self, start: Floats) -> Floats:
         """Decisions in each state per unit of time, in the long run from the distribution `start`."""
@@ -69,7 +69,7 @@ class PolicyValues:
             with np.errstate(all="ignore"):  # an overflow shows in the error bounds
                 if self._floats_first and (result := in_floats()) is not None:
                     return result
-            from ..precise.long_values import LongValues
+            from .precise.long_values import LongValues
 
             try:
                 self._long = self._long or LongValues.of(self.problem, self.policy)

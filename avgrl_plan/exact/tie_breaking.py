@@ -13,21 +13,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import progress
-from ..arrays import Floats, Indices, frozen, lengths, owner_of, owners, segment_max, segment_sum
-from ..bellman.advantages import Advantages, advantages, is_uncontested
-from ..bellman.backup import back_up, gauss_seidel
-from ..bellman.certificate import TIE, Goal
-from ..bellman.float_chain import AIM, FloatChain, WarmStart, least_kept_gain
-from ..bellman.problem import UNIT_DURATIONS, Problem
+from ..chains.accuracy import TIE, Accuracy
+from ..chains.float_chain import AIM, FloatChain
+from ..chains.gain_ties import least_kept_gain
+from ..chains.problem import Problem
 from ..errors import NotConverged
 from ..graph.digraph import state_graph, sweep_orders
 from ..graph.end_components import able_to_recur
-from ..graph.moves import Moves
 from ..graph.routing import spread_switches
+from ..graph.transitions import Transitions
+from ..support import progress
+from ..support.arrays import Indices, frozen, lengths, owner_of, owners, segment_max, segment_sum
+from .advantages import Advantages, advantages, is_uncontested
+from .backup import back_up
+from .counts import Counts
+from .heuristics.look_ahead import looked_ahead
 from .policy_values import PolicyValues
 
-MOST_ROUNDS = 200
+MOST_ROUNDS = 200  # a trail this long is wandering among policies that floats cannot rank
 PLAIN_ROUNDS = 3  # most models need no more; the others have corridors, along which news must be carried
 # Large models have near-ties at every scale, so there the last step would triple the time and change only noise.
 LAST_STEP_SIZE = 100_000  # outcomes
@@ -49,60 +52,69 @@ class Ties(NamedTuple):
     faint: Indices  # those that seem a little better, which over a long wait may add up
 
 
-def break_ties(problem: Problem, policy: Indices, start: WarmStart | None) -> tuple[PolicyValues, str]:
-    """A policy with the same gain that no action improves, and what it took beyond floats.
+def break_ties(first: PolicyValues) -> tuple[PolicyValues, Counts]:
+    """A policy with the same gain that no action improves.
 
     If even long floats are too dear, the policy still attains the gain, but its bias may be withheld.
     """
-    values, verdict = _in_floats(PolicyValues(problem, policy, start))
+    problem, trail = first.problem, _Trail(first)
+    values, verdict = _in_floats(trail)
+    counts = Counts(tie_rounds=trail.rounds)
     if verdict is Verdict.BEST:
-        return values, ""
-    from ..precise.long_values import LongValues
+        return values, counts
+    from .precise.long_values import LongValues
 
-    indifference = min(Goal(problem, policy, None).tie * problem.shortest_duration[0], TIE * values.floats.scale)
+    tie = Accuracy(problem, first.policy, None).tie * problem.shortest_duration[0]
     try:
-        best = LongValues.with_best_bias(problem, values.policy, indifference)
+        best = LongValues.with_best_bias(problem, values.policy, min(tie, TIE * values.floats.scale))
     except NotConverged as error:
         if verdict is Verdict.UNSURE:
             values.withhold_bias(f"ordinary floats cannot rank the actions that attain the gain, and {error}")
-        return values, ""
-    return PolicyValues(problem, best.policy, long=best), f"ties broken by {best.evaluator.summary()}"
+        return values, counts
+    counts += Counts(long_tie_evaluations=best.evaluator.evaluated, bits=best.evaluator.bits)
+    return PolicyValues(problem, best.policy, long=best), counts
 
 
 class _Trail:
-    """The policies tried so far, all of which attain the gain."""
+    """The policies taken so far, all of which attain the gain of the first."""
 
-    def __init__(self, first: PolicyValues, least_gain: Floats) -> None:
-        self.latest, self._least_gain, self._seen = first, least_gain, {first.policy.tobytes()}
+    def __init__(self, first: PolicyValues) -> None:
+        self.latest, self._seen = first, {first.policy.tobytes()}
+        gain, noise = first.floats.gain, first.floats.gain_noise
+        self.least_gain = None if gain is None or noise is None else least_kept_gain(gain, noise)
+
+    @property
+    def rounds(self) -> int:
+        return len(self._seen) - 1
 
     @property
     def is_long(self) -> bool:
-        return len(self._seen) > PLAIN_ROUNDS
+        return self.rounds >= PLAIN_ROUNDS
 
     def has_seen(self, policy: Indices) -> bool:
         return policy.tobytes() in self._seen
 
-    def move_to(self, policy: Indices) -> bool:
-        """False if the trail goes round in circles, or if the gain falls, by a loss too slow to see in one step."""
-        if self.has_seen(policy) or len(self._seen) >= MOST_ROUNDS:
-            return False
-        self._seen.add(policy.tobytes())
-        progress.report(f"breaking ties, round {len(self._seen)}")
-        following = PolicyValues(self.latest.problem, policy, self.latest.floats.warm_start())
-        if following.floats.gain is None or (following.floats.gain < self._least_gain).any():
-            return False
-        self.latest = following
-        return True
+    def evaluated(self, policy: Indices) -> PolicyValues | None:
+        """None if the trail would go round in circles, or if the gain falls, by a loss too slow to see in one step."""
+        if self.has_seen(policy) or self.rounds >= MOST_ROUNDS:
+            return None
+        progress.report(f"breaking ties, round {self.rounds + 1}")
+        values = PolicyValues(self.latest.problem, policy, self.latest.floats.warm_start())
+        assert self.least_gain is not None
+        if values.floats.gain is None or (values.floats.gain < self.least_gain).any():
+            return None
+        return values
+
+    def append(self, values: PolicyValues) -> None:
+        self.latest = values
+        self._seen.add(values.policy.tobytes())
 
 
-def _in_floats(first: PolicyValues) -> tuple[PolicyValues, Verdict]:
-    if first.floats.gain is None or first.floats.gain_noise is None:
-        return first, Verdict.UNSURE
-    trail = _Trail(first, least_kept_gain(first.floats.gain, first.floats.gain_noise))
-    if (ties := _improve_bias(trail)) is None:
+def _in_floats(trail: _Trail) -> tuple[PolicyValues, Verdict]:
+    if trail.least_gain is None or (ties := _improve_bias(trail)) is None:
         return trail.latest, Verdict.UNSURE
     best = trail.latest
-    if best.problem.moves.size > LAST_STEP_SIZE:
+    if best.problem.transitions.size > LAST_STEP_SIZE:
         return best, Verdict.BEST
     faint_tried = False
     while (detour := _improved_by_second_bias(trail.latest, ties.pairs, trail.is_long)) is not None:
@@ -110,7 +122,10 @@ def _in_floats(first: PolicyValues) -> tuple[PolicyValues, Verdict]:
             detour, faint_tried = _following_faint(trail.latest, ties), True
         if trail.has_seen(detour):  # nothing changed, or only among policies that tie
             return best, Verdict.UNIMPROVABLE if _has_sticky_rival(trail.latest, ties) else Verdict.BEST
-        if not trail.move_to(detour) or (ties := _improve_bias(trail)) is None:
+        if (following := trail.evaluated(detour)) is None:
+            break
+        trail.append(following)
+        if (ties := _improve_bias(trail)) is None:
             break
         if _has_greater_bias(trail.latest.floats, best.floats):
             best, faint_tried = trail.latest, False
@@ -118,7 +133,7 @@ def _in_floats(first: PolicyValues) -> tuple[PolicyValues, Verdict]:
 
 
 def _improve_bias(trail: _Trail) -> Ties | None:
-    """Go on until no action is better. None if floats cannot tell."""
+    """Extend the trail until no action is better. None if floats cannot tell."""
     while True:
         problem, policy, chain = trail.latest.problem, trail.latest.policy, trail.latest.floats
         if (relative := chain.relative_values) is None:
@@ -127,27 +142,28 @@ def _improve_bias(trail: _Trail) -> Ties | None:
             return Ties(policy, policy[:0])
         if (found := advantages(problem, policy, chain, relative)) is None:
             return None
-        better = _improved(problem.moves, found, policy, trail.is_long)
+        better = _improved(problem.transitions, found, policy, trail.is_long)
         if np.array_equal(better, policy):
             faint = found.tied & (found.amount > FAINT * found.residual)
             ties = Ties(np.flatnonzero(found.tied), np.flatnonzero(faint))
-            return None if found.hide_ties(chain.scale) else ties
-        if not trail.move_to(better):
+            return None if found.may_hide_differences(chain.scale) else ties
+        if (following := trail.evaluated(better)) is None:
             return None
+        trail.append(following)
 
 
 def _following_faint(values: PolicyValues, ties: Ties) -> Indices:
-    moves, policy = values.problem.moves, values.policy.copy()
-    policy[owner_of(moves.first_pair, ties.faint)] = ties.faint
-    return spread_switches(moves, ties.pairs, values.policy, policy)
+    transitions, policy = values.problem.transitions, values.policy.copy()
+    policy[owner_of(transitions.first_pair, ties.faint)] = ties.faint
+    return spread_switches(transitions, ties.pairs, values.policy, policy)
 
 
 def _has_sticky_rival(values: PolicyValues, ties: Ties) -> bool:
-    rivals, moves = np.setdiff1d(ties.pairs, values.policy), values.problem.moves
+    rivals, transitions = np.setdiff1d(ties.pairs, values.policy), values.problem.transitions
     if not len(rivals):
         return False
-    rows = moves.select(rivals)
-    moving = rows.successor != np.repeat(owner_of(moves.first_pair, rivals), lengths(rows.first_outcome))
+    rows = transitions.select(rivals)
+    moving = rows.successor != np.repeat(owner_of(transitions.first_pair, rivals), lengths(rows.first_outcome))
     leaving = segment_sum(rows.probability * moving, rows.first_outcome)
     return bool(((leaving > 0) & (leaving < STICKY)).any())
 
@@ -162,35 +178,34 @@ def _has_greater_bias(chain: FloatChain, other: FloatChain) -> bool:
 
 def _improved_by_second_bias(values: PolicyValues, tied: Indices, look_ahead: bool) -> Indices | None:
     """A tied action changes the bias only by changing the recurrent classes, so only those that can recur compete."""
-    problem, policy, moves = values.problem, values.policy, values.problem.moves
+    problem, policy, transitions = values.problem, values.policy, values.problem.transitions
     if len(tied) == len(policy):
         return policy
-    competing = able_to_recur(moves, tied)
+    competing = able_to_recur(transitions, tied)
     competing[policy] = True
     if np.count_nonzero(competing) == len(policy):
         return policy
     if (bias := values.floats.bias) is None:
         return None
-    paid = -bias.values[owners(moves.first_pair)] * problem.durations(np.arange(moves.pairs))
+    paid = -bias.values[owners(transitions.first_pair)] * problem.durations()
     waiting = replace(problem, reward=frozen(paid))
     chain = FloatChain(waiting.chain(policy))
     if chain.relative_values is None or (found := advantages(waiting, policy, chain, chain.relative_values)) is None:
         return None
     amount, margin = np.where(competing, found.amount, -np.inf), found.margin + SAME_BIAS * values.floats.scale
-    return _improved(moves, found._replace(amount=amount, margin=margin), policy, look_ahead)
+    return _improved(transitions, found._replace(amount=amount, margin=margin), policy, look_ahead)
 
 
-def _improved(moves: Moves, found: Advantages, policy: Indices, look_ahead: bool) -> Indices:
+def _improved(transitions: Transitions, found: Advantages, policy: Indices, look_ahead: bool) -> Indices:
     surplus = frozen(np.where(found.tied, 0, found.amount))
     if not (surplus > 0).any():
         return policy
-    better, none = policy.copy(), np.zeros(moves.states)
-    best, own = np.empty((2, moves.states))
+    zero = np.zeros(transitions.states)
     if look_ahead:
-        rise, margin = none.copy(), segment_max(found.margin, moves.first_pair)
-        for order in sweep_orders(state_graph(moves, surplus > -np.inf), [0]):
-            gauss_seidel(moves, surplus, UNIT_DURATIONS, none, margin, order, rise, better)
-        back_up(0, moves.states, moves, surplus, UNIT_DURATIONS, rise, margin, better, best, own)
-    if np.array_equal(better, policy):
-        back_up(0, moves.states, moves, surplus, UNIT_DURATIONS, none, none, better, best, own)
-    return better
+        margin = segment_max(found.margin, transitions.first_pair)
+        orders = sweep_orders(state_graph(transitions, surplus > -np.inf), [0])
+        rise, better = looked_ahead(Problem.whole(transitions, surplus), zero, margin, orders, zero, policy)
+        better = back_up(transitions, surplus, None, rise, better, margin).policy
+        if not np.array_equal(better, policy):
+            return better
+    return back_up(transitions, surplus, None, zero, policy, zero).policy

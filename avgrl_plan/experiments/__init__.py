@@ -1,1 +1,1 @@
-"""Incremental methods scored against the exact answer: single runs, comparisons, studies and logs."""
+"""Incremental methods scored against the exact answer: single runs, comparisons and logs."""

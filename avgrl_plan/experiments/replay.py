@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..arrays import Floats
+from .. import limits
 from ..errors import ModelError
+from ..incremental.catalogue import DEFAULT_RULE
 from ..incremental.rule import Rule
-from ..incremental.sampling import log_world
-from ..incremental.setup import Setup
-from .logs import Log, read_log
-from .methods import DEFAULT_STEPS, finished, refuse, rule_for, split_policies
+from ..incremental.settings import whole_number
+from ..incremental.setup import Policies, Setup
+from ..incremental.sources.log import LogSource, recorded
+from ..model.policy import Policy
+from ..support.arrays import Floats
+from .learn import DEFAULT_STEPS, finished, refuse, rule_for, split_policies
+from .log import Log
+from .log_file import read_log
+from .oracle import Oracle
 from .runs import Runs
-from .trial import Trial, whole_number
-from .yardstick import Yardstick
+from .trial import Trial
 
 
 def replay(
     log: Log | str | Path,
-    algorithm: str | Rule = "differential-q",
+    algorithm: str | Rule = DEFAULT_RULE,
     *,
     passes: int | None = None,
     seed: int = 0,
@@ -32,36 +39,39 @@ def replay(
     A prediction method estimates the gain of `policy`. The behaviour probabilities are the log's own column or,
     without one, its frequencies. Errors are measured against the model fitted to the log.
     """
-    log, rule = log if isinstance(log, Log) else read_log(log), rule_for("replay", algorithm)
-    mdp, yardstick = log.model, Yardstick(log.model)
+    if not isinstance(log, Log):
+        log = read_log(log)
+    rule, mdp = rule_for("replay", algorithm), log.model
+    oracle = Oracle(mdp)
+    own, policies = split_policies(rule, settings, partial(_policy, log, oracle, rule), log.logged_policy)
+    ratios = None if policies is None else _ratios(log, policies)
+    setup = Setup(mdp, rule, "replay", own, policies, ratios=ratios)
+    refuse(setup.objection() or oracle.objection(setup), force)
+    if passes is None:
+        passes = math.ceil(DEFAULT_STEPS / log.rows) if rule.step_size else 1
+    steps = log.rows * whole_number("passes", passes, 1, limits.PASSES)
+    source = LogSource(recorded(mdp.space, log.pair, mdp.sign * log.reward, log.successor, log.duration, ratios))
+    runs = Trial(setup, source, steps, oracle).run(1, seed)
+    return finished(replace(runs, notes=log.gaps()), force)
 
-    def weights(policy: Any) -> Floats:
-        if policy is None:
-            raise ModelError(
-                f"{rule.name} evaluates a policy: give --policy (policy=) as a file, 'uniform', 'optimal' or 'logged'"
-            )
-        try:
-            return log.behaviour if isinstance(policy, str) and policy == "logged" else yardstick.weights(policy)
-        except ModelError as error:
-            raise ModelError(f"{error} (only the states and actions that {log.path} covers are known)") from None
 
-    own, target, behaviour = split_policies(rule, settings, weights)
-    if behaviour is not None and log.probability is not None:
+def _policy(log: Log, oracle: Oracle, rule: Rule, given: Any) -> Policy:
+    if given is None:
+        raise ModelError(
+            f"{rule.name} evaluates a policy: give --policy (policy=) as a file, 'uniform', 'optimal' or 'logged'"
+        )
+    if isinstance(given, str) and given == "logged":
+        return log.logged_policy
+    try:
+        return oracle.policy(given)
+    except ModelError as error:
+        raise ModelError(f"{error} (only the states and actions that {log.path} covers are known)") from None
+
+
+def _ratios(log: Log, policies: Policies) -> Floats:
+    """By row."""
+    if log.probability is None:
+        return policies.ratio[log.pair]
+    if policies.behaviour is not log.logged_policy:
         raise ModelError(f"{log.path} gives the behaviour probabilities, so 'behaviour' cannot")
-    setup = Setup(
-        mdp, rule, "replay", own, target, log.behaviour if behaviour is None and target is not None else behaviour
-    )
-    refuse(setup.objection() or yardstick.objection(setup), force)
-    ratio: Any = ()
-    if target is not None:
-        ratio = setup.ratio[log.pair] if log.probability is None else target[log.pair] / log.probability
-        setup.largest_ratio = max(1.0, float(ratio.max()))
-    setup.largest_sampled = float(abs(log.reward).max())
-    world = log_world(
-        mdp, log.pair, log.successor, mdp.sign * log.reward, () if log.duration is None else log.duration, ratio
-    )
-    usual = math.ceil(DEFAULT_STEPS / log.rows) if rule.step_size else 1
-    steps = log.rows * whole_number("passes", usual if passes is None else passes, 1, 1e7)
-    runs = Trial(setup, lambda rng: iter([(world, steps)]), steps, yardstick).run(1, seed)
-    runs.notes += log.gaps()
-    return finished(runs, force)
+    return policies.target.probabilities[log.pair] / log.probability

@@ -3,111 +3,100 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from .. import progress
-from ..errors import ModelError
+from .. import limits
 from ..incremental.engine import Loop, loop_for
-from ..incremental.meter import Truth, checkpoints, new_meter
-from ..incremental.sampling import World
-from ..incremental.setup import Setup
-from ..jit import compile_errors
-from .executors import Threads, check_wanted
-from .runs import Run, Runs
-from .yardstick import Yardstick
+from ..incremental.recorder import ExactValues, checkpoints, new_recorder
+from ..incremental.settings import whole_number
+from ..incremental.setup import HOPELESS_GAIN, Setup
+from ..incremental.sources.source import TransitionSource
+from ..support import progress
+from ..support.executors import Threads, check_wanted
+from ..support.jit import compile_errors
+from .oracle import Oracle
+from .runs import Runs
+from .scoring import Run, scored
 
 BURST_SECONDS = 0.05  # between looks at Ctrl-C
+FIRST_BURST, SHORTEST_BURST = 100_000, 100  # steps
+BURST_GROWTH = 20  # at most, as a very short burst is timed poorly
 PLAIN_STEPS = 20_000  # fewer than this in all take less time in Python than loading the compiled loop
-
-# Given a run's generator, yields worlds, each with the number of steps that it is good for.
-Feed = Callable[[np.random.Generator], Iterator[tuple[World, int]]]
+LARGEST_SEED = 2**63  # so that JSON's readers can hold it
 
 
-def whole_number(name: str, value: Any, least: int, most: float) -> int:
-    if not (isinstance(value, int | float | np.number) and least <= value <= most and value == int(value)):
-        raise ModelError(f"{name} must be a whole number from {least} to {most:,.0f}, not {value!r}")
-    return int(value)
-
-
-@dataclass
 class Trial:
-    setup: Setup
-    feed: Feed
-    steps: int
-    yardstick: Yardstick | None
-    doomed: bool = False  # known to diverge
-
-    def __post_init__(self) -> None:
-        self.steps = whole_number("steps", self.steps, 1, 1e15)
-        self.setup.start(np.random.default_rng(0), self.steps)  # so that bad settings show before any work
-        self.marks = checkpoints(self.steps)
-        self.truth = self.yardstick.answer(self.setup)[1] if self.yardstick else Truth.unknown()
-        self._starts = np.cumsum(self.setup.mdp.start)
+    def __init__(self, setup: Setup, source: TransitionSource, steps: int, oracle: Oracle | None) -> None:
+        self.setup, self.source, self._oracle = setup, source, oracle
+        self.steps = whole_number("steps", steps, 1, limits.STEPS)
+        setup.start(np.random.default_rng(0), self.steps)  # so that bad settings show before any work
+        self._checkpoints = checkpoints(self.steps)
+        self._exact = oracle.exact_values(oracle.sought(setup)) if oracle else ExactValues.unknown()
+        self._cumulative_start = np.ones(1) if setup.mdp is None else np.cumsum(setup.mdp.start)
+        self._steps_done = self._steps_in_all = 0
 
     def run(self, runs: int, seed: int, workers: int | None = None) -> Runs:
         """Run i draws from the i-th child of the seed, whichever thread takes it."""
-        runs = whole_number("runs", runs, 1, 100_000)
-        seeds = np.random.SeedSequence(whole_number("seed", seed, 0, 2**63)).spawn(runs)
-        loop = self._warm_loop(compiled=runs * self.steps > PLAIN_STEPS)
-        self._done, self._total = 0, runs * self.steps
+        runs = whole_number("runs", runs, 1, limits.RUNS)
+        seeds = np.random.SeedSequence(whole_number("seed", seed, 0, LARGEST_SEED)).spawn(runs)
+        self._steps_done, self._steps_in_all = 0, runs * self.steps
+        loop = self._ready_loop(compiled=self._steps_in_all > PLAIN_STEPS)
         finished = dict(Threads(workers).run(self._one_run, loop, seeds))
-        return Runs(self.setup, seed, self.marks, [finished[i] for i in range(runs)], self.yardstick, self.doomed)
+        return scored(self.setup, seed, self._checkpoints, [finished[i] for i in range(runs)], self._oracle)
 
-    def _warm_loop(self, compiled: bool) -> Loop:
+    def _ready_loop(self, compiled: bool) -> Loop:
         """Compile before the clock starts."""
-        loop = loop_for(self.setup.rule, compiled)
-        if compiled and not getattr(loop, "signatures", None):
-            progress.report(f"compiling {self.setup.rule.name}")
-            rng = np.random.default_rng(0)
-            with compile_errors(f"the rule {self.setup.rule.name}"):
-                loop(
-                    next(self.feed(rng))[0],
-                    *self.setup.start(rng, self.steps),
-                    new_meter(self.truth, self.marks, 0),
-                    rng,
-                    0,
-                    0,
-                )
+        rule, rng = self.setup.rule, np.random.default_rng(0)
+        loop = loop_for(rule, self.source.draw, compiled)
+        if compiled:
+            progress.report(f"compiling {rule.name}")
+            data = next(self.source.batches(rng, 1)).data
+            tables, step_sizes = self.setup.start(rng, self.steps)
+            with compile_errors(f"the rule {rule.name}"):
+                loop(data, tables, step_sizes, new_recorder(self._exact, self._checkpoints, 0), rng, 0, 0)
         return loop
 
     def _one_run(self, loop: Loop, seed: np.random.SeedSequence) -> Run:
         began, rng, rule = time.perf_counter(), np.random.default_rng(seed), self.setup.rule
-        tables, clock = self.setup.start(rng, self.steps)
-        meter = new_meter(
-            self.truth, self.marks, np.searchsorted(self._starts, rng.random() * self._starts[-1], side="right")
-        )
-        now, burst = 0, 100_000
+        tables, step_sizes = self.setup.start(rng, self.steps)
+        state = np.searchsorted(self._cumulative_start, rng.random() * self._cumulative_start[-1], side="right")
+        recorder = new_recorder(self._exact, self._checkpoints, state)
+        now, burst, largest_reward = 0, FIRST_BURST, 0.0
         with np.errstate(all="ignore"):
-            for world, length in self.feed(rng):
-                end = min(now + length, self.steps)
-                while now < end and abs(tables.gain[0]) < 1e200:
+            for batch in self.source.batches(rng, self.steps):
+                largest_reward = max(largest_reward, batch.largest_reward)
+                end = min(now + batch.steps, self.steps)
+                while now < end and abs(tables.gain[0]) < HOPELESS_GAIN:
                     check_wanted()
                     stop, started = min(now + burst, end, self._next_refresh(now)), time.perf_counter()
-                    loop(world, tables, clock, meter, rng, now, stop)
+                    loop(batch.data, tables, step_sizes, recorder, rng, now, stop)
                     if stop - now == burst:
-                        burst = int(np.clip(burst * BURST_SECONDS / (time.perf_counter() - started), 100, 20 * burst))
-                    if rule.refresh and stop in self.marks:
+                        burst = _next_burst(burst, time.perf_counter() - started)
+                    if rule.refresh and stop in self._checkpoints:
                         rule.refresh(tables)
-                    self._done, now = self._done + stop - now, stop
-                    progress.report(rule.name, self._done / self._total)
+                    self._steps_done += stop - now
+                    now = stop
+                    progress.report(rule.name, self._steps_done / self._steps_in_all)
                 if now < end or now == self.steps:
                     break
             if now == self.steps:
-                loop(world, tables, clock, meter, rng, now, now)
-            policy = self.setup.greedy_policy(tables) if rule.kind == "control" else None
+                loop(batch.data, tables, step_sizes, recorder, rng, now, now)
             return Run(
-                meter.curves,
-                meter.mean_errors,
-                rule.table(tables),
-                policy,
-                time.perf_counter() - began,
+                curves=recorder.curves,
+                mean_errors=recorder.mean_errors,
+                table=rule.table(tables),
+                policy=self.setup.greedy_policy(tables) if rule.kind == "control" else None,
+                drifted=rule.diverged is not None and rule.diverged(tables),
+                largest_reward=largest_reward,
+                seconds=time.perf_counter() - began,
             )
 
     def _next_refresh(self, now: int) -> int:
-        return (
-            int(self.marks[np.searchsorted(self.marks, now, side="right")]) if self.setup.rule.refresh else self.steps
-        )
+        if self.setup.rule.refresh is None:
+            return self.steps
+        return int(self._checkpoints[np.searchsorted(self._checkpoints, now, side="right")])
+
+
+def _next_burst(steps: int, seconds: float) -> int:
+    return int(np.clip(steps * BURST_SECONDS / seconds, SHORTEST_BURST, BURST_GROWTH * steps))

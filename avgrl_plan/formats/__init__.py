@@ -1,1 +1,1 @@
-"""One file a format. `registry` lists them."""
+"""One file a format, each with a line in `catalogue`. Beside them lies what several formats share."""

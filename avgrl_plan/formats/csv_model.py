@@ -4,37 +4,40 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..arrays import owners
-from ..draft import Draft
 from ..errors import ModelError, quoted, suggestion
-from ..files import write_csv
-from ..model import MDP
-from ..names import Names
-from .large_table import read_large_table
-from .numerals import numerals
+from ..model.amounts import Amounts
+from ..model.draft import Draft
+from ..model.mdp import MDP
+from ..model.measure import Measure, Objective
+from ..model.names import Names
+from ..model.space import Space
+from ..model.timing import Timing
+from ..parsing.numerals import numerals
+from ..parsing.table import Table, read_table
+from ..support.arrays import owners
+from ..support.files import write_csv
+from .format import Format, lump_sums_paid_once, named_policies
+from .model_file import ModelFile
 from .outcome_rows import group_rows
-from .source import Source
-from .table import Table
+
+OUTCOME_NAMES = ("state", "action", "next_state")
 
 
-def read(source: Source) -> MDP:
-    table = read_large_table(
-        source.path, ["state", "action", "next_state", "probability"], ["reward", "cost", "duration", "start"]
-    )
+def read(source: ModelFile) -> MDP:
+    table = read_table(source.path, OUTCOME_NAMES, ["probability"], ["reward", "cost", "duration", "start"])
     return source.build(partial(_draft, source, table))
 
 
-def payment_column(table: Table) -> Any:
+def payment_column(table: Table) -> Objective:
     if ("reward" in table) == ("cost" in table):
         raise ModelError(f"{table.path}: the table needs a 'reward' column or a 'cost' column, and not both")
     return "reward" if "reward" in table else "cost"
 
 
-def _draft(source: Source, table: Table, exact: bool) -> Draft:
+def _draft(source: ModelFile, table: Table, exact: bool) -> Draft:
     objective = payment_column(table)
     (states, state), (actions, action) = table.names("state"), table.names("action")
     mentioned, successor = table.names("next_state", states)
@@ -51,40 +54,41 @@ def _draft(source: Source, table: Table, exact: bool) -> Draft:
     if "start" in table:
         start = np.zeros(len(states), weight.dtype)
         np.maximum.at(start, state, table.numbers("start", exact, blank="0"))
+    paid = Amounts(by_outcome=table.numbers(objective, exact, blank="0")[order])
+    duration = Amounts(by_outcome=table.numbers("duration", exact)[order]) if "duration" in table else None
     return Draft(
-        rows.first_pair,
+        Space(rows.first_pair, Names.of(states), Names.of(actions), action[leading]),
         rows.first_outcome,
         successor[order],
         weight,
-        np.zeros(len(leading), weight.dtype),
-        Names.of(states),
-        Names.of(actions),
-        action[leading],
+        {objective: Measure(paid)},
         objective=objective,
         start=start,
-        outcome_reward=table.numbers(objective, exact, blank="0")[order],
-        outcome_duration=table.numbers("duration", exact)[order] if "duration" in table else None,
+        timing=Timing(duration),
         place=lambda pair: table.place(leading[pair]),
-        details={"name": source.path.stem},
+        name=source.path.stem,
     )
 
 
 def write(mdp: MDP, path: Path) -> None:
-    for name in (*mdp.states, *mdp.action_names):
+    for name in (*mdp.states, *mdp.space.action_names):
         if not name or name != name.strip() or "\r" in name:
             raise ModelError(f"{path}: a table cannot keep the name {quoted(name)}; save the model as YAML")
-    pair = owners(mdp.moves.first_outcome)
+    pair = owners(mdp.transitions.first_outcome)
     state = owners(mdp.first_pair)[pair]
-    states, actions = (np.array(list(names), object) for names in (mdp.states, mdp.action_names))
+    states, actions = (np.array(list(names), object) for names in (mdp.states, mdp.space.action_names))
     columns = {
         "state": states[state].tolist(),
-        "action": actions[mdp.action_codes()[pair]].tolist(),
-        "next_state": states[mdp.moves.successor].tolist(),
-        "probability": mdp.moves.probability.tolist(),
-        mdp.objective: mdp.by_outcome("reward").tolist(),
+        "action": actions[mdp.space.action_codes()[pair]].tolist(),
+        "next_state": states[mdp.transitions.successor].tolist(),
+        "probability": mdp.transitions.probability.tolist(),
+        mdp.objective: mdp.outcome_rewards().tolist(),
     }
-    if mdp.duration is not None:
-        columns["duration"] = mdp.by_outcome("duration").tolist()
+    if (durations := mdp.outcome_durations()) is not None:
+        columns["duration"] = durations.tolist()
     if mdp.start[0] != 1:
         columns["start"] = np.array(numerals(mdp.start), object)[state].tolist()
     write_csv(path, columns)
+
+
+FORMAT = Format(read, write, losses=(named_policies, lump_sums_paid_once))

@@ -3,54 +3,65 @@
 from __future__ import annotations
 
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats
-from ..draft import Draft, normalised_start
 from ..errors import ModelError, quoted, suggestion
-from ..model import MDP
-from ..names import Names
-from ..policies import from_choices
-from .numerals import parse_number
-from .source import Source
-from .terms import ACTION_KEYS, HEADER_KEYS, OUTCOME_KEYS, Payments, header, outcomes_of
-from .yaml_tree import Collected, Complaints, Mapping, Misplaced, keywords, mapping, scalar, split_hint
+from ..language.keywords import ACTION_KEYS, HEADER_KEYS, OUTCOME_KEYS, PaymentKeys, name_and_description, outcomes_of
+from ..model.amounts import Amounts
+from ..model.draft import Draft
+from ..model.mdp import MDP
+from ..model.measure import Measure
+from ..model.names import Names
+from ..model.policy import Policy
+from ..model.space import Space
+from ..model.timing import Timing
+from ..model.validation import checked, normalised_start
+from ..parsing.numerals import parse_number
+from ..parsing.yaml_tree import CollectedErrors, ErrorList, LineError, Mapping, keywords, mapping, scalar, split_hint
+from ..support.arrays import Array
+from .model_file import ModelFile
 
 TOP_KEYS = HEADER_KEYS | {"states"}
 _ACTION_KEYS = ACTION_KEYS | {"to", "rate"}
 _OUTCOME_KEYS = OUTCOME_KEYS | {"to"}
 
 
-def listed_draft(source: Source, document: Mapping, exact: bool) -> Draft:
+class _Action(NamedTuple):
+    lump_sum: Any
+    reward_rate: Any
+    by_rate: bool
+
+
+def listed_draft(source: ModelFile, document: Mapping, exact: bool) -> Draft:
     return _Reader(source, document, exact).draft()
 
 
 class _Reader:
-    def __init__(self, source: Source, document: Mapping, exact: bool) -> None:
+    def __init__(self, source: ModelFile, document: Mapping, exact: bool) -> None:
         self.source, self.document = source, document
-        self.complaints = Complaints(source.path)
+        self.errors = ErrorList(source.path)
         self.number = cache(partial(parse_number, exact=exact))
         self.zero, self.one = self.number("0"), self.number("1")
         self.dtype = object if exact else float
-        self.payments = Payments()
+        self.payment_keys = PaymentKeys()
         self.index: dict[str, int] = {}
 
     def draft(self) -> Draft:
-        document, complaints = self.document, self.complaints
-        with complaints.at(document.line_of("states")):
-            details = header(document, self.source.path.stem)
+        document, errors = self.document, self.errors
+        with errors.at(document.line_of("states")):
+            title, description = name_and_description(document, self.source.path)
             if not (states := mapping(document.get("states", ""), "'states'")):
                 raise ModelError("'states' is empty")
-        complaints.check()
+        errors.check()
         self.index = {name: i for i, name in enumerate(states)}
         first_pair, first_outcome, action_codes, lines = [0], [0], [], []
         action_names: dict[str, int] = {}
         pairs, outcomes = [], []
         for state, actions, line in states.entries():
             if not isinstance(actions, Mapping) or not actions:
-                complaints.add(
+                errors.add(
                     line, "", f"state {quoted(state)} has no action; list its actions under it as 'name: {{to: ...}}'"
                 )
                 actions = Mapping.of({"": Mapping.of({"to": state}, line)}, line)
@@ -58,50 +69,44 @@ class _Reader:
                 try:
                     pair, its_outcomes = self._action(keywords(action, _ACTION_KEYS, "an action"))
                 except ModelError as error:
-                    complaints.add(action_line, f"state {quoted(state)}, action {quoted(name)}: ", error)
+                    errors.add(action_line, f"state {quoted(state)}, action {quoted(name)}: ", error)
                     # A harmless stand-in, so that the rest of the file still gets checked.
-                    pair, its_outcomes = (self.zero, self.zero, self.one, False), [(0, self.one, self.zero, self.one)]
+                    pair, its_outcomes = _Action(self.zero, self.zero, False), [(0, self.one, self.zero, self.one)]
                 pairs.append(pair)
                 outcomes += its_outcomes
                 first_outcome.append(len(outcomes))
                 action_codes.append(action_names.setdefault(name, len(action_names)))
                 lines.append(action_line)
             first_pair.append(len(pairs))
-        reward, reward_rate, duration, by_rate = np.array(pairs, self.dtype).T
-        successor, weight, outcome_reward, outcome_duration = np.array(outcomes, self.dtype).reshape(-1, 4).T
+        lump_sum, reward_rate, by_rate = np.array(pairs, self.dtype).T
+        successor, weight, outcome_lump_sum, duration = np.array(outcomes, self.dtype).reshape(-1, 4).T
+        objective = self.payment_keys.objective
         draft = Draft(
-            np.array(first_pair),
+            Space(np.array(first_pair), Names.of(list(states)), Names.of(list(action_names)), np.array(action_codes)),
             np.array(first_outcome),
             successor.astype(np.int64),
             weight,
-            reward,
-            Names.of(list(states)),
-            Names.of(list(action_names)),
-            np.array(action_codes),
-            objective=self.payments.objective,
+            {objective: Measure(Amounts(lump_sum, outcome_lump_sum), rate=Amounts(reward_rate))},
+            objective=objective,
             start=self._start(),
-            outcome_reward=outcome_reward,
-            duration=duration,
-            outcome_duration=outcome_duration
-            if (outcome_duration != np.repeat(duration, np.diff(first_outcome))).any()
-            else None,
+            timing=Timing(Amounts(by_outcome=duration)),
             by_rate=by_rate.astype(bool),
-            reward_rate=reward_rate,
             place=lambda pair: self.source.place(lines[pair]),
-            details=details,
+            name=title,
+            description=description,
         )
-        if complaints.found:
+        if errors.found:
             try:
-                draft.resolved()
+                checked(draft)
             except ModelError as error:
-                complaints.check(str(error))
-            complaints.check()
+                errors.check(str(error))
+            errors.check()
         return draft
 
-    def _action(self, action: Mapping) -> tuple[tuple[Any, ...], list[tuple[Any, ...]]]:
-        """(reward, reward rate, duration, by rate), and for each outcome (successor, weight, reward, duration)."""
-        reward = self._value(action, self.payments.key(action), self.zero)
-        rate_key = self.payments.key(action, "_rate")
+    def _action(self, action: Mapping) -> tuple[_Action, list[tuple[Any, ...]]]:
+        """Each outcome is (successor, weight, lump sum, duration), in a plain tuple as there may be millions."""
+        reward = self._value(action, self.payment_keys.key(action), self.zero)
+        rate_key = self.payment_keys.key(action, "_rate")
         reward_rate = self._value(action, rate_key, self.zero)
         duration = self._value(action, "duration", self.one)
         by_rate = "rate" in action
@@ -125,16 +130,13 @@ class _Reader:
             outcomes, by_rate = [], True
         else:
             raise ModelError("'to' or 'outcomes' is missing")
-        if rate_key and not by_rate:
-            outcomes = [(to, p, paid + reward_rate * time, time) for to, p, paid, time in outcomes]
-            reward_rate = self.zero
-        return (reward, reward_rate, duration, by_rate), outcomes
+        return _Action(reward, reward_rate, by_rate), outcomes
 
     def _outcome(self, outcome: Mapping, duration: Any) -> tuple[Any, ...]:
         if "to" not in outcome:
-            raise Misplaced("the outcome needs 'to'", outcome.line)
+            raise LineError("the outcome needs 'to'", outcome.line)
         weight = self._weight(outcome.get("p", outcome.get("rate", "1")), outcome.line)
-        reward = self._value(outcome, self.payments.key(outcome), self.zero)
+        reward = self._value(outcome, self.payment_keys.key(outcome), self.zero)
         return self._state(outcome["to"], outcome.line), weight, reward, self._value(outcome, "duration", duration)
 
     def _value(self, entry: Mapping, key: str | None, default: Any) -> Any:
@@ -143,23 +145,22 @@ class _Reader:
         try:
             return self.number(scalar(entry[key], "the number"))
         except ModelError as error:
-            raise Misplaced(f"{key}: {error}", entry.line_of(key)) from None
+            raise LineError(f"{key}: {error}", entry.line_of(key)) from None
 
     def _weight(self, text: Any, line: int) -> Any:
         try:
             if (weight := self.number(scalar(text, "a probability"))) < 0:
                 raise ModelError(f"a probability or rate cannot be negative, as {text} is")
         except ModelError as error:
-            raise Misplaced(
-                f"{error}{'; if a comma marks decimals here, write a point' * (text == '')}", line
-            ) from None
+            hint = "; if a comma marks decimals here, write a point" if text == "" else ""
+            raise LineError(f"{error}{hint}", line) from None
         return weight
 
     def _state(self, name: Any, line: int, value: Any = None) -> int:
         if not isinstance(name, str):
-            raise Misplaced("a successor is one state's name; give several as {state: probability, ...}", line)
+            raise LineError("a successor is one state's name; give several as {state: probability, ...}", line)
         if name not in self.index:
-            raise Misplaced(
+            raise LineError(
                 f"unknown state {quoted(name)}{split_hint(name, value) or suggestion(name, self.index)}", line
             )
         return self.index[name]
@@ -168,14 +169,14 @@ class _Reader:
         if (start := self.document.get("start")) is None:
             return None
         line, weights = self.document.line_of("start"), np.full(len(self.index), self.zero, self.dtype)
-        with self.complaints.at(line, "start: "):
+        with self.errors.at(line, "start: "):
             for name, p, own_line in start.entries() if isinstance(start, Mapping) else [(start, "1", line)]:
                 weights[self._state(name, own_line, p)] = self._weight(p, own_line)
             return normalised_start(weights)
         return None
 
 
-def listed_policy(mdp: MDP, entry: Any, place: str, name: str) -> Floats:
+def listed_policy(mdp: MDP, entry: Any, place: str, name: str) -> Policy:
     """`{state: action}` or `{state: {action: probability}}`; `place` is the file."""
     entry = mapping(entry, "a policy")
 
@@ -188,8 +189,8 @@ def listed_policy(mdp: MDP, entry: Any, place: str, name: str) -> Floats:
             drawn = isinstance(choice, Mapping)
             choices[state] = {a: parse_number(p) for a, p in choice.items()} if drawn else scalar(choice, "an action")
         except ModelError as error:
-            raise Collected(f"{where(state)}state {quoted(state)}: {error}") from None
+            raise CollectedErrors(f"{where(state)}state {quoted(state)}: {error}") from None
     try:
-        return from_choices(mdp, choices, where)
+        return Policy.from_choices(mdp, choices, where)
     except ModelError as error:
-        raise Collected(str(error)) from None
+        raise CollectedErrors(str(error)) from None

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, offsets
-from ..names import Names
-from .source import factorize
+from ..support.arrays import Indices, offsets
 
 
 class Grouping(NamedTuple):
@@ -36,21 +34,3 @@ def group_rows(state: Indices, action: Indices, states: int) -> Grouping:
         offsets(np.bincount(state[first_run], minlength=states)),
         offsets(np.bincount(pair, sizes).astype(np.int64)),
     )
-
-
-def label_actions(labels: list[str], first_pair: Indices) -> tuple[Names, Indices]:
-    """Names for pairs whose labels may be empty or repeat within a state: those get the action's number."""
-    counts = np.diff(first_pair).astype(np.intp)
-    state = np.repeat(np.arange(len(counts)), counts)
-    position = np.arange(len(state)) - first_pair[state]
-    names, codes = factorize(labels)
-    if names == [""]:
-        return Names(int(counts.max())), position
-    while True:
-        _, inverse, uses = np.unique(state * len(names) + codes, return_inverse=True, return_counts=True)
-        unclear = np.flatnonzero((uses[inverse] > 1) | (codes == (names.index("") if "" in names else -1)))
-        if not len(unclear):
-            return Names.of(names), codes
-        for pair in unclear.tolist():
-            labels[pair] = f"{labels[pair]}#{position[pair]}".removeprefix("#")
-        names, codes = factorize(labels)

@@ -6,33 +6,31 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..arrays import Floats
 from ..errors import ModelError
-from ..files import read_text
-from ..model import MDP
-from ..policies import from_choices
-from .table import read_table
+from ..model.mdp import MDP
+from ..model.policy import Policy
+from ..parsing.yaml_tree import ErrorList, Mapping, read_yaml
+from ..support.files import read_text
 from .yaml_model import read_policy
-from .yaml_tree import Complaints, Mapping, read_yaml
 
 
-def load_policy(mdp: MDP, path: Path) -> Floats:
+def load_policy(mdp: MDP, path: Path) -> Policy:
     if path.suffix.lower() in (".csv", ".tsv"):
         return _from_table(mdp, path)
     if path.suffix.lower() == ".json" and (choices := _solved_choices(_json_or_none(path))):
-        return from_choices(mdp, choices, lambda state: f"{path}: ")
-    entry, name, complaints = read_yaml(path), path.stem, Complaints(path)
+        return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
+    entry, name, errors = read_yaml(path), path.stem, ErrorList(path)
     if choices := _solved_choices(entry):
-        return from_choices(mdp, choices, lambda state: f"{path}: ")
+        return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
     while isinstance(entry, Mapping) and len(entry) == 1:  # the entry may keep its name, and `policies:` above that
         ((key, inner),) = entry.items()
         if isinstance(inner, str) or key in mdp.states.positions:
             break
         name, entry = key, inner
-    with complaints.at(getattr(entry, "line", 1)):
-        weights = read_policy(mdp, entry, path, name)
-    complaints.check()
-    return weights
+    with errors.at(getattr(entry, "line", 1)):
+        policy = read_policy(mdp, entry, path, name)
+    errors.check()
+    return policy
 
 
 def _json_or_none(path: Path) -> Any:
@@ -45,21 +43,19 @@ def _json_or_none(path: Path) -> Any:
 
 def _solved_choices(document: Any) -> dict[str, Any] | None:
     """The policy in the output of `solve`, or the first run's in that of a learner."""
-    if (
-        isinstance(document, dict)
-        and "algorithm" in document
-        and isinstance(runs := document.get("runs"), list)
-        and runs
-    ):
-        return runs[0].get("policy") if isinstance(runs[0], dict) and isinstance(runs[0].get("policy"), dict) else None
-    if not (isinstance(document, dict) and "gain" in document and isinstance(states := document.get("states"), dict)):
-        return None
-    solved = all(isinstance(row, dict) and "action" in row for row in states.values())
-    return {state: row["action"] for state, row in states.items()} if solved else None
+    match document:
+        case {"algorithm": _, "runs": [{"policy": dict(choices)}, *_]}:
+            return choices
+        case {"gain": _, "states": dict(states)}:
+            if all(isinstance(row, dict) and "action" in row for row in states.values()):
+                return {state: row["action"] for state, row in states.items()}
+    return None
 
 
-def _from_table(mdp: MDP, path: Path) -> Floats:
-    table = read_table(path, ["state", "action"], ["probability", "gain", "bias"])
+def _from_table(mdp: MDP, path: Path) -> Policy:
+    from ..parsing.table import read_table
+
+    table = read_table(path, ["state", "action"], optional=["probability", "gain", "bias"])
     (states, state), (actions, action) = table.names("state"), table.names("action")
     weights = table.numbers("probability").tolist() if "probability" in table else [1.0] * len(state)
     choices: dict[str, dict[str, float]] = {}
@@ -68,4 +64,4 @@ def _from_table(mdp: MDP, path: Path) -> Floats:
         if actions[a] in choices.setdefault(states[s], {}):
             raise ModelError(f"{table.place(row)}this state and action are given twice")
         choices[states[s]][actions[a]], rows[states[s]] = weight, row
-    return from_choices(mdp, choices, lambda name: table.place(rows[name]) if name in rows else f"{path}: ")
+    return Policy.from_choices(mdp, choices, lambda name: table.place(rows[name]) if name in rows else f"{path}: ")

@@ -7,20 +7,23 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..draft import Draft
 from ..errors import missing_extra
-from ..files import read_bytes
-from ..model import MDP
+from ..model.draft import Draft
+from ..model.mdp import MDP
+from ..support.files import read_bytes
 from .drn import drn_draft
-from .source import Source
+from .format import Format
+from .model_file import ModelFile
+
+FLOAT_DIGITS = 17  # with which every float reads back as itself
 
 
-def read(source: Source) -> MDP:
+def read(source: ModelFile) -> MDP:
     read_bytes(source.path)  # for its message about a missing or unreadable file
     return source.build(partial(_draft, source))
 
 
-def _draft(source: Source, exact: bool) -> Draft:
+def _draft(source: ModelFile, exact: bool) -> Draft:
     try:
         import stormpy.io
     except ImportError:
@@ -37,10 +40,13 @@ def _draft(source: Source, exact: bool) -> Draft:
         build = stormpy.build_model[stormpy.Rational if exact else float]
         model = build(stormpy.instantiate_constants(program, constants)[0], options=options)
         export = stormpy.io.DirectEncodingExporterOptions()
-        export.output_precision = 17
+        export.output_precision = FLOAT_DIGITS
         with tempfile.TemporaryDirectory() as folder:
             stormpy.io.export_to_drn(model, Path(folder, "model.drn"), options=export)
             text = Path(folder, "model.drn").read_text("utf-8")
     except Exception as error:  # Storm has many exception types
         raise source.error(f"Storm cannot build the model: {error}".strip()) from None
     return replace(drn_draft(source, text, exact), place=lambda pair: source.place())
+
+
+FORMAT = Format(read, options=("minimize", "reward", "parameters"))

@@ -2,37 +2,51 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..draft import Draft
 from ..errors import ModelError
-from ..files import FORMAT_VERSION, replacing
-from ..model import MDP
-from .numerals import numerals
+from ..model.amounts import Amounts
+from ..model.in_fractions import in_fractions
+from ..model.mdp import MDP
+from ..model.measure import Measure
+from ..model.policy import Policy
+from ..parsing.numerals import numerals
+from ..support.arrays import Array
+from ..support.files import FORMAT_VERSION, replacing
 
 EXACT_SIZE = 100_000  # transitions up to which typed fractions are written as fractions
 _PLAIN = re.compile(r"\w[\w.=()-]*")
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-def write(mdp: MDP, path: Path) -> None:
+def write_listed(mdp: MDP, path: Path) -> None:
     with replacing(path) as file:
         file.write(_Writer(mdp, as_json=path.suffix.lower() == ".json").document())
 
 
-def typed_numbers(mdp: MDP) -> Draft:
-    """The model as a resolved draft: with the fractions that were typed, if it is small and has them."""
-    if mdp.exact_draft is not None and mdp.moves.size <= EXACT_SIZE:
+def _as_typed(mdp: MDP) -> MDP:
+    """With the fractions that were typed, if it is small and has them."""
+    if mdp.typed is not None and mdp.transitions.size <= EXACT_SIZE:
         with suppress(ModelError):  # an irrational number or an endless draw
-            return mdp.exact_draft().resolved()
-    return mdp.as_draft()
+            return in_fractions(mdp)
+    return mdp
+
+
+class _Quantity(NamedTuple):
+    """One key of an action, with its numbers as text."""
+
+    key: str
+    by_pair: list[str]
+    by_outcome: list[str]  # empty if no pair's outcomes differ
+    default: str
 
 
 def _flow(keys: Iterable[str], values: Iterable[str]) -> str:
@@ -43,18 +57,20 @@ class _Writer:
     """One line an action. PyYAML's emitter would take thirty times as long."""
 
     def __init__(self, mdp: MDP, as_json: bool) -> None:
-        self.mdp, self.as_json, self.model = mdp, as_json, typed_numbers(mdp)
-        self.states, distinct = list(map(self.name, mdp.states)), list(map(self.name, mdp.action_names))
-        self.actions = [distinct[code] for code in mdp.action_codes().tolist()]
+        self.mdp, self.as_json = _as_typed(mdp), as_json
+        self.states, distinct = list(map(self.name, mdp.states)), list(map(self.name, mdp.space.action_names))
+        self.actions = [distinct[code] for code in mdp.space.action_codes().tolist()]
         first = mdp.first_pair.tolist()
         self.pairs_by_state = list(map(slice, first, first[1:]))
 
     def document(self) -> str:
-        mdp, start, bodies = self.mdp, self.model.start, self._action_bodies()
-        assert start is not None
+        mdp, start, bodies = self.mdp, self.mdp.start, self._action_bodies()
         starting = [self.states[state] for state in np.flatnonzero(start)]
         parts = {"format": str(FORMAT_VERSION)}
-        parts |= {key: self.name(text) for key in ("name", "description") if (text := getattr(mdp, key))}
+        if mdp.name:
+            parts["name"] = self.name(mdp.name)
+        if mdp.description:
+            parts["description"] = self.name(mdp.description)
         parts["start"] = starting[0] if len(starting) == 1 else _flow(starting, self.numbers(start[start != 0]))
         parts["states"] = self.block(
             self.states, (self.block(self.actions[s], bodies[s], 2) for s in self.pairs_by_state), 1
@@ -68,53 +84,72 @@ class _Writer:
             return text
         return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
 
-    def numbers(self, values: Array | None) -> list[str]:
-        texts = [] if values is None else numerals(values)
+    def numbers(self, values: Array) -> list[str]:
+        texts = numerals(values)
         return [f'"{text}"' if "/" in text else text for text in texts] if self.as_json else texts
 
     def block(self, keys: Iterable[str], values: Iterable[str], depth: int) -> str:
+        indent = "  " * depth
         lines = [
-            f"{'  ' * depth}{key}:{' ' * (not value[0].isspace())}{value}"
+            f"{indent}{key}:{value}" if value[0] == "\n" else f"{indent}{key}: {value}"
             for key, value in zip(keys, values, strict=True)
         ]
-        return "{\n" + ",\n".join(lines) + "}" if self.as_json else "\n" + "\n".join(lines)
+        if self.as_json:
+            return "{\n" + ",\n".join(lines) + "}"
+        return "\n" + "\n".join(lines)
 
-    def _policy(self, weights: Array) -> str:
-        texts = numerals(weights)
+    def _policy(self, policy: Policy) -> str:
+        texts = numerals(policy.probabilities)
         drawn = (
             {a: p for a, p in zip(self.actions[s], texts[s], strict=True) if p != "0"} for s in self.pairs_by_state
         )
         return self.block(self.states, (_flow(p, p.values()) if len(p) > 1 else next(iter(p)) for p in drawn), 2)
 
+    def _quantities(self) -> list[_Quantity]:
+        """The lump sum first, then those of the rate and the duration that the model has."""
+        mdp, transitions = self.mdp, self.mdp.transitions
+        measure = mdp.measures[mdp.objective_measure]
+        lump_sum, rate = measure.lump_sum, measure.rate
+        if rate.by_outcome is not None:  # the listed form has only one rate an action
+            drawn = Measure(rate=Amounts(by_outcome=rate.by_outcome))
+            lump_sum = lump_sum.plus(drawn.payments(transitions, mdp.timing))
+            rate = Amounts(rate.by_pair)
+
+        def quantity(key: str, amounts: Amounts, default: str) -> _Quantity:
+            by_outcome = [] if amounts.by_outcome is None else self.numbers(amounts.each_outcome(transitions))
+            return _Quantity(self.name(key), self.numbers(amounts.mean(transitions)), by_outcome, default)
+
+        quantities = [quantity(mdp.objective, lump_sum, "0")]
+        if not rate.is_zero:
+            quantities.append(quantity(f"{mdp.objective}_rate", rate, "0"))
+        if mdp.timing.duration is not None:
+            quantities.append(quantity("duration", mdp.timing.duration, "1"))
+        return quantities
+
     def _action_bodies(self) -> list[str]:
-        model = self.model
-        to, p = [self.states[s] for s in model.successor.tolist()], self.numbers(model.weight)
-        to_key, reward_key, rewards = self.name("to"), self.name(model.objective), self.numbers(model.reward)
-        quantities = [
-            (reward_key, rewards, self.numbers(model.outcome_reward), "0"),
-            (self.name("duration"), self.numbers(model.duration), self.numbers(model.outcome_duration), "1"),
-        ]
-        lump_sums = self.numbers(model.endless_reward)
-        first, bodies = model.first_outcome.tolist(), []
-        for pair, own in enumerate(map(slice, first, first[1:])):
+        mdp, transitions, endless = self.mdp, self.mdp.transitions, self.mdp.timing.endless
+        to, p = [self.states[state] for state in transitions.successor.tolist()], self.numbers(transitions.probability)
+        to_key, p_key, outcomes_key = self.name("to"), self.name("p"), self.name("outcomes")
+        reward_key, rate_key = self.name(mdp.objective), self.name(f"{mdp.objective}_rate")
+        quantities, bodies = self._quantities(), []
+        for pair, own in enumerate(itertools.starmap(slice, itertools.pairwise(transitions.first_outcome.tolist()))):
             shared, separate = {}, {}
             for key, by_pair, by_outcome, default in quantities:
                 if len(set(by_outcome[own])) > 1:
                     separate[key] = by_outcome[own]
-                elif by_pair and (text := by_outcome[own.start] if by_outcome else by_pair[pair]) != default:
-                    shared[key] = text
-            if pair == 0 and reward_key not in shared | separate:
+                elif by_pair[pair] != default:
+                    shared[key] = by_pair[pair]
+            if pair == 0 and not {reward_key, rate_key} & {*shared, *separate}:
                 shared[reward_key] = "0"  # so that even a model with no payments says whether they are costs
-            if model.endless is not None and model.endless[pair]:
-                shared = {self.name(f"{model.objective}_rate"): rewards[pair]}
-                if lump_sums and lump_sums[pair] != "0":
-                    shared[reward_key] = lump_sums[pair]
+            if endless is not None and endless[pair]:
+                shared.setdefault(rate_key, "0")
             elif separate or len(set(to[own])) < own.stop - own.start:
-                columns = {to_key: to[own], self.name("p"): p[own], **separate}
-                shared[self.name("outcomes")] = (
-                    f"[{', '.join(_flow(columns, row) for row in zip(*columns.values(), strict=True))}]"
-                )
+                columns = {to_key: to[own], p_key: p[own], **separate}
+                outcomes = (_flow(columns, row) for row in zip(*columns.values(), strict=True))
+                shared[outcomes_key] = f"[{', '.join(outcomes)}]"
+            elif own.stop - own.start > 1:
+                shared[to_key] = _flow(to[own], p[own])
             else:
-                shared[to_key] = _flow(to[own], p[own]) if own.stop - own.start > 1 else to[own.start]
+                shared[to_key] = to[own.start]
             bodies.append(_flow(shared, shared.values()))
         return bodies

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import INDEX, Indices, Mask, frozen, owners, transpose
-from ..jit import kernel
-from .moves import Moves
+from ..support.arrays import INDEX, Indices, Mask, frozen, owners, transpose
+from ..support.jit import kernel
+from .transitions import Transitions
 
 NETWORKX_EDGES = 200  # past this, networkx's Python loops cost more than the rest of a solve
 
@@ -33,9 +33,9 @@ class Digraph(NamedTuple):
         return Digraph(*transpose(frozen(self.first), frozen(self.target), self.nodes))
 
 
-def state_graph(moves: Moves, allowed: Mask | None = None) -> Digraph:
+def state_graph(transitions: Transitions, allowed: Mask | None = None) -> Digraph:
     """An edge wherever an allowed pair can lead from one state to another."""
-    return Digraph(*_distinct_edges(moves, np.ones(moves.pairs, bool) if allowed is None else allowed))
+    return Digraph(*_distinct_edges(transitions, np.ones(transitions.pairs, bool) if allowed is None else allowed))
 
 
 def strong_components(graph: Digraph) -> tuple[int, Indices]:
@@ -77,17 +77,17 @@ def sweep_orders(graph: Digraph, roots: Any) -> tuple[Indices, Indices]:
 
 
 @kernel
-def _distinct_edges(moves: Moves, allowed: Mask) -> tuple[Indices, Indices]:
-    states = len(moves.first_pair) - 1
-    first, target = np.zeros(states + 1, np.uint32), np.empty(len(moves.successor) + 1, np.uint32)
+def _distinct_edges(transitions: Transitions, allowed: Mask) -> tuple[Indices, Indices]:
+    states = len(transitions.first_pair) - 1
+    first, target = np.zeros(states + 1, np.uint32), np.empty(len(transitions.successor) + 1, np.uint32)
     seen_from = np.full(states, -1, np.int32)
     edges = 0
     for state in range(states):
         seen_from[state] = state
-        for pair in range(moves.first_pair[state], moves.first_pair[state + 1]):
+        for pair in range(transitions.first_pair[state], transitions.first_pair[state + 1]):
             if allowed[pair]:
-                for k in range(moves.first_outcome[pair], moves.first_outcome[pair + 1]):
-                    successor = moves.successor[k]
+                for k in range(transitions.first_outcome[pair], transitions.first_outcome[pair + 1]):
+                    successor = transitions.successor[k]
                     target[edges] = successor
                     edges += int(seen_from[successor] != state)
                     seen_from[successor] = state

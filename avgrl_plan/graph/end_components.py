@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Indices, Mask, owners, segment_max, transpose
-from ..jit import kernel
+from ..support.arrays import Indices, Mask, owners, segment_max, transpose
+from ..support.jit import kernel
 from .digraph import Digraph, keep_labels, state_graph, strong_components
-from .moves import Moves
+from .transitions import Transitions
 
 
 class EndComponents(NamedTuple):
@@ -22,51 +22,53 @@ class EndComponents(NamedTuple):
     internal: Mask  # by pair: whether it keeps to its state's component
 
 
-def end_components(moves: Moves, allowed: Mask | None = None) -> EndComponents:
+def end_components(transitions: Transitions, allowed: Mask | None = None) -> EndComponents:
     """Drop the pairs that can leave their strong component, until none can."""
-    internal = np.ones(moves.pairs, bool) if allowed is None else allowed.copy()
+    internal = np.ones(transitions.pairs, bool) if allowed is None else allowed.copy()
     entering = None
     small = 0
     while True:
-        count, label = strong_components(state_graph(moves, internal))
-        touched = np.zeros(moves.states, bool)
+        count, label = strong_components(state_graph(transitions, internal))
+        touched = np.zeros(transitions.states, bool)
         if count > 1:
-            _drop_leaving(moves, label, internal, touched)
+            _drop_leaving(transitions, label, internal, touched)
         if not touched.any():
             inhabited = np.zeros(count, bool)
-            inhabited[label[segment_max(internal, moves.first_pair)]] = True
+            inhabited[label[segment_max(internal, transitions.first_pair)]] = True
             return EndComponents(*keep_labels(label, inhabited), internal)
         if small:  # most models are done in two rounds, and never pay for the reversed graph
-            entering = entering or entering_pairs(moves)
-            _peel(moves, entering, owners(moves.first_pair), internal, touched, small)
-        small = min(4 * small + 4, int(moves.states**0.5) + 1)
+            entering = entering or entering_pairs(transitions)
+            _peel(transitions, entering, owners(transitions.first_pair), internal, touched, small)
+        small = min(4 * small + 4, int(transitions.states**0.5) + 1)
 
 
-def able_to_recur(moves: Moves, pairs: Indices) -> Mask:
+def able_to_recur(transitions: Transitions, pairs: Indices) -> Mask:
     """By pair, whether some policy that takes only `pairs` can take it for ever."""
-    allowed = np.zeros(moves.pairs, bool)
+    allowed = np.zeros(transitions.pairs, bool)
     allowed[pairs] = True
-    return end_components(moves, allowed).internal
+    return end_components(transitions, allowed).internal
 
 
-def entering_pairs(moves: Moves) -> Digraph:
+def entering_pairs(transitions: Transitions) -> Digraph:
     """For each state, the pairs that can lead to it."""
-    return Digraph(*transpose(moves.first_outcome, moves.successor, moves.states))
+    return Digraph(*transpose(transitions.first_outcome, transitions.successor, transitions.states))
 
 
 @kernel
-def _drop_leaving(moves: Moves, label: Indices, internal: Mask, touched: Mask) -> None:
+def _drop_leaving(transitions: Transitions, label: Indices, internal: Mask, touched: Mask) -> None:
     for state in range(len(label)):
-        for pair in range(moves.first_pair[state], moves.first_pair[state + 1]):
+        for pair in range(transitions.first_pair[state], transitions.first_pair[state + 1]):
             if internal[pair]:
-                for k in range(moves.first_outcome[pair], moves.first_outcome[pair + 1]):
-                    if label[moves.successor[k]] != label[state]:
+                for k in range(transitions.first_outcome[pair], transitions.first_outcome[pair + 1]):
+                    if label[transitions.successor[k]] != label[state]:
                         internal[pair], touched[state] = False, True
                         break
 
 
 @kernel
-def _peel(moves: Moves, entering: Digraph, owner: Indices, internal: Mask, touched: Mask, small: int) -> None:
+def _peel(
+    transitions: Transitions, entering: Digraph, owner: Indices, internal: Mask, touched: Mask, small: int
+) -> None:
     """Look for a small closed set around each touched state, and drop the pairs that enter it.
 
     They could never come back. Without this, a corridor of small components takes a round for each.
@@ -84,11 +86,11 @@ def _peel(moves: Moves, entering: Digraph, owner: Indices, internal: Mask, touch
         while explored < size <= small:
             state = found[explored]
             explored += 1
-            for pair in range(moves.first_pair[state], moves.first_pair[state + 1]):
+            for pair in range(transitions.first_pair[state], transitions.first_pair[state + 1]):
                 if internal[pair]:
-                    for k in range(moves.first_outcome[pair], moves.first_outcome[pair + 1]):
-                        if seen_in[moves.successor[k]] != search:
-                            seen_in[moves.successor[k]], found[size] = search, moves.successor[k]
+                    for k in range(transitions.first_outcome[pair], transitions.first_outcome[pair + 1]):
+                        if seen_in[transitions.successor[k]] != search:
+                            seen_in[transitions.successor[k]], found[size] = search, transitions.successor[k]
                             size += 1
         if explored < size:
             continue

@@ -2,16 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib import import_module
 
 from ..errors import ModelError, quoted, suggestion
 from .rule import Rule
 
-_MODULES = """
-    differential_q centered_differential_q rvi_q r_learning singh gosavi smdp_differential_q differential_sarsa
-    differential_dyna_q actor_critic politex ucrl2 jalali_ferguson primal_dual
-    differential_td centered_differential_td average_cost_td differential_td_lambda lstd gradient_dice variational_power
-"""
+# The files in `rules/`, in the order of reports. The first is the default.
+_FILES = (
+    "differential_q",
+    "centered_differential_q",
+    "rvi_q",
+    "r_learning",
+    "singh",
+    "gosavi",
+    "smdp_differential_q",
+    "differential_sarsa",
+    "differential_dyna_q",
+    "actor_critic",
+    "politex",
+    "ucrl2",
+    "jalali_ferguson",
+    "primal_dual",
+    "differential_td",
+    "centered_differential_td",
+    "average_cost_td",
+    "differential_td_lambda",
+    "lstd",
+    "gradient_dice",
+    "variational_power",
+)
 RULES: dict[str, Rule] = {}
 
 
@@ -26,15 +46,20 @@ def register(rule: Rule) -> Rule:
 def find_rule(algorithm: str | Rule) -> Rule:
     if isinstance(algorithm, Rule):
         return algorithm
-    name = (
-        algorithm
-        if algorithm in RULES
-        else str(algorithm).lower().replace("_", "-").replace(" ", "-").replace("centred", "centered")
-    )
+    name = str(algorithm)
+    if name not in RULES:
+        name = name.lower().replace("_", "-").replace(" ", "-").replace("centred", "centered")
     if name not in RULES:
         raise ModelError(f"unknown algorithm {quoted(algorithm)}{suggestion(name, RULES)}")
     return RULES[name]
 
 
-for _module in _MODULES.split():
-    register(import_module(f"{__package__}.rules.{_module}").RULE)
+def instead(kind: str, suits: Callable[[Rule], bool]) -> str:
+    """Advice for a message: the first of the most widely usable rules that suit."""
+    suitable = [rule for rule in RULES.values() if rule.kind == kind and suits(rule)]
+    return f"use {max(suitable, key=lambda rule: len(rule.modes)).name if suitable else 'evaluate'}"
+
+
+for _file in _FILES:
+    register(import_module(f"{__package__}.rules.{_file}").RULE)
+DEFAULT_RULE = next(iter(RULES))

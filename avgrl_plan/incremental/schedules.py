@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
 from ..errors import ModelError, quoted, suggestion
-from ..jit import inline
+from ..support.arrays import Floats
+from ..support.jit import inline
+from .settings import POSITIVE, Range, Setting
 
 SHRINKING = ("time", "visits", "annealed")
 SCHEDULES = ("constant", "exponential", *SHRINKING)
-ANNEALING = 40  # factors of e over a run
-SETTINGS = ("alpha", "schedule", "decay", "halving")
+ANNEALING = 40  # factors of e over a run, so that the exponential is spent after a fifth of it
+SPENT = 1e-100  # a step size that is no longer multiplied, which stops short of slow denormal numbers
+STEP_SIZE_SETTINGS = {"alpha": POSITIVE, "schedule": Setting(), "decay": Range(above=0, most=1), "halving": POSITIVE}
 
 
 @dataclass(frozen=True)
@@ -34,17 +36,8 @@ class StepSize:
 
     def with_settings(self, given: dict[str, Any]) -> StepSize:
         """A bare `alpha` is constant; `decay` or `halving` implies its schedule."""
-        shrinking = self.schedule if self.schedule in SHRINKING else "visits"
-        implied = (
-            "exponential"
-            if "decay" in given
-            else shrinking
-            if "halving" in given
-            else "constant"
-            if "alpha" in given
-            else self.schedule
-        )
-        chosen = replace(replace(self, **given), schedule=str(given.get("schedule", implied)).lower())
+        schedule = str(given.get("schedule", self._schedule_implied_by(given))).lower()
+        chosen = replace(replace(self, **given), schedule=schedule)
         if chosen.schedule not in SCHEDULES:
             raise ModelError(f"unknown schedule {quoted(chosen.schedule)}{suggestion(chosen.schedule, SCHEDULES)}")
         if ("decay" in given) != (chosen.schedule == "exponential"):
@@ -53,33 +46,48 @@ class StepSize:
             raise ModelError("'halving' goes with the schedules 'time', 'visits' and 'annealed'")
         return chosen
 
-    def clock(self, entries: int, steps: int | None) -> Clock:
-        by_visits = self.schedule == "visits"
-        pace = 1 / self.halving / (1 if by_visits else entries) if self.schedule in SHRINKING else 0.0
-        first, fading, decay = float(self.alpha), 0.0, float(self.decay)
+    def _schedule_implied_by(self, given: dict[str, Any]) -> str:
+        if "decay" in given:
+            return "exponential"
+        if "halving" in given:
+            return self.schedule if self.schedule in SHRINKING else "visits"
+        return "constant" if "alpha" in given else self.schedule
+
+    def start(self, entries: int, steps: int | None) -> StepSizes:
+        """For one run, on a table of so many entries."""
+        alpha, no_visits = float(self.alpha), np.zeros(0)
         if self.schedule == "exponential":
-            first, fading = 0.0, first
-        elif self.schedule == "annealed":
-            if steps is None:
-                raise ModelError("the annealed schedule needs to know the number of steps, which an agent does not")
-            fading, decay = first, math.exp(-ANNEALING / steps)
-        return Clock(first, pace, np.zeros(entries * by_visits), np.array([fading]), decay)
+            return StepSizes(0.0, 0.0, no_visits, np.array([alpha]), float(self.decay))
+        if self.schedule == "visits":
+            return StepSizes(alpha, 1 / self.halving, np.zeros(entries), np.zeros(1), 1.0)
+        pace = 1 / self.halving / entries if self.schedule in SHRINKING else 0.0
+        if self.schedule != "annealed":
+            return StepSizes(alpha, pace, no_visits, np.zeros(1), 1.0)
+        if steps is None:
+            raise ModelError("the annealed schedule needs to know the number of steps, which an agent does not")
+        return StepSizes(alpha, pace, no_visits, np.array([alpha]), math.exp(-ANNEALING / steps))
 
 
-class Clock(NamedTuple):
+PLANNING = StepSize(schedule="annealed", halving=11)  # the usual default where every pair is drawn alike
+
+
+class StepSizes(NamedTuple):
+    """The state of one run's schedule. A step is the greater of a shrinking part and an exponential one."""
+
     first: float
     pace: float
-    visits: Floats
-    fading: Floats
+    visits: Floats  # by entry; empty if it is time that counts
+    exponential: Floats  # one number
     decay: float
 
 
 @inline
-def next_step_size(clock: Clock, entry: int, time: int) -> float:
-    if len(clock.visits):
-        clock.visits[entry] += 1
-        return clock.first / (1 + (clock.visits[entry] - 1) * clock.pace)
-    alpha, fading = clock.first / (1 + time * clock.pace) if clock.pace else clock.first, clock.fading[0]
-    if fading > 1e-100:  # which stops short of denormal numbers
-        clock.fading[0] = fading * clock.decay
-    return max(alpha, fading)
+def next_step_size(sizes: StepSizes, entry: int, time: int) -> float:
+    if len(sizes.visits):
+        sizes.visits[entry] += 1
+        return sizes.first / (1 + (sizes.visits[entry] - 1) * sizes.pace)
+    shrinking = sizes.first / (1 + time * sizes.pace) if sizes.pace else sizes.first
+    exponential = sizes.exponential[0]
+    if exponential > SPENT:
+        sizes.exponential[0] = exponential * sizes.decay
+    return max(shrinking, exponential)

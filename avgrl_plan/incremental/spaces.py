@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import offsets, owners
 from ..errors import ModelError, quoted
-from ..model import MDP
+from ..model.names import Names
+from ..model.policy import Policy
+from ..model.policy_input import as_policy
+from ..model.space import Space
+from ..support.arrays import frozen, offsets
+from ..support.factorize import factorize
 
 
 class Spaces:
@@ -17,21 +21,23 @@ class Spaces:
     or a mapping or function from a state to its own."""
 
     def __init__(self, states: Any, actions: Any) -> None:
-        from scipy.sparse import csr_array
-
         if states is None or actions is None:
             raise ModelError("without a model, give states= and actions=, each as a count or a list")
         self.states = _members(states)
-        by_state = (
-            actions.__getitem__ if isinstance(actions, Mapping) else actions if callable(actions) else lambda _: actions
-        )
-        self.actions = [_members(by_state(state)) for state in self.states]
+        self.actions = [_members(_actions_in(state, actions)) for state in self.states]
         self._index = {state: i for i, state in enumerate(self.states)}
-        first = offsets([len(own) for own in self.actions])
-        staying = csr_array(
-            (np.ones(first[-1]), owners(first), np.arange(first[-1] + 1)), (first[-1], len(self.states))
-        )
-        self.skeleton = MDP.from_pairs(first, staying, 0, states=self.states, actions=self.actions)
+        self.space = self._named_space()
+
+    def _named_space(self) -> Space:
+        states = Names.of(list(map(str, self.states)))
+        if not self.states or len(states.positions) < len(states):
+            raise ModelError("there must be at least one state, and no two may have the same name")
+        for name, own in zip(states, self.actions, strict=True):
+            if not own or len(set(map(str, own))) < len(own):
+                raise ModelError(f"state {quoted(name)} must have at least one action, and no two with the same name")
+        names, codes = factorize([str(action) for own in self.actions for action in own])
+        first_pair = frozen(offsets(list(map(len, self.actions))), np.int32)
+        return Space(first_pair, states, Names.of(names), frozen(codes))
 
     def index(self, state: Any) -> int:
         try:
@@ -42,15 +48,25 @@ class Spaces:
     def pair(self, state: int, action: Any) -> int:
         if action not in self.actions[state]:
             raise ModelError(f"state {quoted(self.states[state])} has no action {quoted(action)}")
-        return int(self.skeleton.first_pair[state]) + self.actions[state].index(action)
+        return int(self.space.first_pair[state]) + self.actions[state].index(action)
 
-    def by_name(self, policy: Any) -> Any:
-        """A policy whose states and actions are the user's own values, in terms of their names."""
-        if not isinstance(policy, Mapping):
-            return policy
-        return {
-            str(s): {str(a): p for a, p in c.items()} if isinstance(c, Mapping) else str(c) for s, c in policy.items()
-        }
+    def policy(self, given: Any) -> Policy:
+        """A mapping may use the user's own values for states and actions."""
+        if isinstance(given, Mapping):
+            given = {str(state): _named(choice) for state, choice in given.items()}
+        return as_policy(self, given)
+
+
+def _named(choice: Any) -> Any:
+    if isinstance(choice, Mapping):
+        return {str(action): probability for action, probability in choice.items()}
+    return str(choice)
+
+
+def _actions_in(state: Any, actions: Any) -> Any:
+    if isinstance(actions, Mapping):
+        return actions[state]
+    return actions(state) if callable(actions) else actions
 
 
 def _members(space: Any) -> list[Any]:

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import INDEX, Indices, Mask
 from ..graph.digraph import Digraph, strong_components
-from ..graph.moves import Moves
-from ..jit import kernel
+from ..graph.transitions import Transitions
+from ..support.arrays import INDEX, Indices, Mask
+from ..support.jit import kernel
 from .traps import Traps
 
 
@@ -19,14 +19,14 @@ def find_proper_trap(traps: Traps) -> Mask | None:
     """A trap that leaves out some state, or None if the model is recurrent."""
     from scipy.sparse import csr_array
 
-    moves = traps.moves
-    count, block = moves.states, np.arange(moves.states, dtype=np.int32)
+    transitions = traps.transitions
+    count, block = transitions.states, np.arange(transitions.states, dtype=np.int32)
     root = 0
     while count > 1:
         # Once the root is known to be unavoidable, every block has an arrow to it, which saves many rounds.
-        if (trap := traps.largest(np.arange(moves.states) != root)[0]).any():
+        if (trap := traps.largest(np.arange(transitions.states) != root)[0]).any():
             return trap
-        source, target = _forced_arrows(moves, block, count)
+        source, target = _forced_arrows(transitions, block, count)
         if not (entered := np.bincount(target, minlength=count) > 0).all():
             return traps.largest(block != np.argmin(entered))[0]
         source, target = np.append(source, np.arange(count)), np.append(target, np.full(count, block[root]))
@@ -38,16 +38,16 @@ def find_proper_trap(traps: Traps) -> Mask | None:
 
 
 @kernel
-def _forced_arrows(moves: Moves, block: Indices, count: int) -> tuple[Indices, Indices]:
-    source, target = np.empty(len(moves.successor), np.int32), np.empty(len(moves.successor), np.int32)
+def _forced_arrows(transitions: Transitions, block: Indices, count: int) -> tuple[Indices, Indices]:
+    source, target = np.empty(len(transitions.successor), np.int32), np.empty(len(transitions.successor), np.int32)
     # The last pair in an unbroken run of one state's pairs that enter the block.
     last_pair = np.full(count, -1, np.int64)
     arrows = 0
     for state in range(len(block)):
-        first, stop = np.int64(moves.first_pair[state]), np.int64(moves.first_pair[state + 1])
+        first, stop = np.int64(transitions.first_pair[state]), np.int64(transitions.first_pair[state + 1])
         for pair in range(first, stop):
-            for k in range(moves.first_outcome[pair], moves.first_outcome[pair + 1]):
-                entered = block[moves.successor[k]]
+            for k in range(transitions.first_outcome[pair], transitions.first_outcome[pair + 1]):
+                entered = block[transitions.successor[k]]
                 if last_pair[entered] != pair and (pair == first or last_pair[entered] == pair - 1):
                     last_pair[entered] = pair
                     if pair == stop - 1 and entered != block[state]:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Indices, Mask, lengths, owners
 from ..graph.digraph import Digraph
 from ..graph.end_components import entering_pairs
-from ..graph.moves import Moves
-from ..jit import kernel
+from ..graph.transitions import Transitions
+from ..support.arrays import Indices, Mask, lengths, owners
+from ..support.jit import kernel
 
 
 class Traps:
-    def __init__(self, moves: Moves) -> None:
-        self.moves = moves
-        self._entering, self._owner = entering_pairs(moves), owners(moves.first_pair)
+    def __init__(self, transitions: Transitions) -> None:
+        self.transitions = transitions
+        self._entering, self._owner = entering_pairs(transitions), owners(transitions.first_pair)
 
     def largest(self, allowed: Mask) -> tuple[Mask, Mask]:
         """The union of all traps among the `allowed` states, and the pairs that stay in it."""
         inside, staying = allowed.copy(), allowed[self._owner]
-        _shrink(self._entering, self._owner, lengths(self.moves.first_pair), inside, staying)
+        _shrink(self._entering, self._owner, lengths(self.transitions.first_pair), inside, staying)
         return inside, staying
 
 

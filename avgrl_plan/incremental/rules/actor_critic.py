@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...policies import uniform_weights
-from ..rule import Rule, Task, Transition, draw_pair, v_value
+from ...model.policy import Policy
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
+from ..settings import POSITIVE
+from ..tables import draw_pair, v_value
 from .differential_td import td_error
 from .softmax import soften
 
@@ -26,7 +28,7 @@ class Tables(NamedTuple):
 
 def start(task: Task, eta: float | None = None, kappa: float = 0.5) -> Tables:
     """The actor's step is `kappa` times the critic's, on rewards scaled to a range of 1."""
-    actor = (np.zeros(task.pairs), uniform_weights(task.mdp))
+    actor = (np.zeros(task.pairs), Policy.uniform(task).probabilities.copy())
     return Tables(
         task.first_pair,
         np.zeros(task.states),
@@ -63,4 +65,5 @@ RULE = Rule(
     value=v_value,
     values=lambda tables: tables.v,
     preferences=lambda tables: tables.preference,
+    ranges={"eta": POSITIVE, "kappa": POSITIVE},
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..rule import Rule, Transition
 from ..schedules import StepSize
+from . import differential_td
 from .differential_td import Tables, start, td_error
 
 
@@ -12,4 +13,12 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] += tables.eta * alpha * (step.reward - tables.gain[0])
 
 
-RULE = Rule("average-cost-td", "prediction", start, update, step_size=StepSize(schedule="time"), on_policy=True)
+RULE = Rule(
+    "average-cost-td",
+    "prediction",
+    start,
+    update,
+    step_size=StepSize(schedule="time"),
+    on_policy=True,
+    ranges=differential_td.RANGES,
+)

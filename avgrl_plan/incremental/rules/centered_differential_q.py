@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...arrays import Floats, Indices
-from ..rule import Rule, Task, Transition, greedy_pair
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
+from ..tables import USUAL_EPSILON, greedy_pair
 from . import differential_q
-from .centering import Centering, center, start_centering
+from .centering import CENTERING_RANGES, Centering, center, start_centering
 
 
 class Tables(NamedTuple):
@@ -20,7 +21,11 @@ class Tables(NamedTuple):
 
 
 def start(
-    task: Task, eta: float | None = None, epsilon: float = 0.1, beta: float | None = None, kappa: float | None = None
+    task: Task,
+    eta: float | None = None,
+    epsilon: float = USUAL_EPSILON,
+    beta: float | None = None,
+    kappa: float | None = None,
 ) -> Tables:
     return Tables(*differential_q.start(task, eta, epsilon), start_centering(task.pairs, beta, kappa))
 
@@ -34,4 +39,12 @@ def value(tables: Tables, state: int, pair: int) -> float:
     return tables.q[pair] - tables.centering.offset[0]
 
 
-RULE = Rule("centered-differential-q", "control", start, update, value=value, values=lambda t: t.q - t.centering.offset)
+RULE = Rule(
+    "centered-differential-q",
+    "control",
+    start,
+    update,
+    value=value,
+    values=lambda t: t.q - t.centering.offset,
+    ranges=differential_q.RANGES | CENTERING_RANGES,
+)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...arrays import Floats
+from ...support.arrays import Floats
 from ..rule import Rule, Task, Transition
 from . import differential_td
-from .centering import Centering, center, start_centering
+from .centering import CENTERING_RANGES, Centering, center, start_centering
 
 
 class Tables(NamedTuple):
@@ -31,5 +31,11 @@ def value(tables: Tables, state: int, pair: int) -> float:
 
 
 RULE = Rule(
-    "centered-differential-td", "prediction", start, update, value=value, values=lambda t: t.v - t.centering.offset
+    "centered-differential-td",
+    "prediction",
+    start,
+    update,
+    value=value,
+    values=lambda t: t.v - t.centering.offset,
+    ranges=differential_td.RANGES | CENTERING_RANGES,
 )

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
-from ...jit import inline
+from ...support.arrays import Floats
+from ...support.jit import inline
+from ..settings import POSITIVE
+
+CENTERING_RANGES = {"beta": POSITIVE, "kappa": POSITIVE}
 
 
 class Centering(NamedTuple):

@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
+from ...support.arrays import Floats, Indices
 from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
+from ..settings import Range
+from ..tables import USUAL_EPSILON
 from . import differential_q
 from .tally import Tally, draw_recorded, record, start_tally
+
+MOST_PLANNING_STEPS = 10_000  # for one real step; Ctrl-C is looked for only between real ones
 
 
 class Tables(NamedTuple):
@@ -25,7 +29,7 @@ class Tables(NamedTuple):
     rng: Any
 
 
-def start(task: Task, eta: float | None = None, epsilon: float = 0.1, planning_steps: int = 5) -> Tables:
+def start(task: Task, eta: float | None = None, epsilon: float = USUAL_EPSILON, planning_steps: int = 5) -> Tables:
     tried = np.zeros(task.pairs + 1, np.uint32)
     return Tables(*differential_q.start(task, eta, epsilon), start_tally(task), tried, int(planning_steps), task.rng)
 
@@ -45,5 +49,11 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
 
 
 RULE = Rule(
-    "differential-dyna-q", "control", start, update, modes=("learn", "replay"), step_size=StepSize(schedule="time")
+    "differential-dyna-q",
+    "control",
+    start,
+    update,
+    modes=("learn", "replay"),
+    step_size=StepSize(schedule="time"),
+    ranges=differential_q.RANGES | {"planning_steps": Range(least=0, most=MOST_PLANNING_STEPS)},
 )

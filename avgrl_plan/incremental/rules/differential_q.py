@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...jit import inline
-from ..rule import Rule, Task, Transition, best_value
+from ...structure.classes import Classes
+from ...support.arrays import Floats, Indices
+from ...support.jit import inline
+from ..rule import Rule, Task, Transition
+from ..settings import POSITIVE, PROBABILITY
+from ..tables import USUAL_EPSILON, best_value
 
 
 class Tables(NamedTuple):
@@ -19,7 +22,7 @@ class Tables(NamedTuple):
     epsilon: float
 
 
-def start(task: Task, eta: float | None = None, epsilon: float = 0.1) -> Tables:
+def start(task: Task, eta: float | None = None, epsilon: float = USUAL_EPSILON) -> Tables:
     return Tables(task.first_pair, np.zeros(task.pairs), np.zeros(1), eta or 1 / task.pairs, epsilon)
 
 
@@ -35,4 +38,9 @@ def update(tables: Any, step: Transition, alpha: float) -> None:
     tables.gain[0] += tables.eta * alpha * delta
 
 
-RULE = Rule("differential-q", "control", start, update)
+def guarantee(classes: Classes) -> str:
+    return "guaranteed" if classes.weakly_communicating else "not guaranteed: the optimal gain can differ by state"
+
+
+RANGES = {"eta": POSITIVE, "epsilon": PROBABILITY}
+RULE = Rule("differential-q", "control", start, update, ranges=RANGES, guarantee=guarantee)

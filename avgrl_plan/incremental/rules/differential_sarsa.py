@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
+from ...support.arrays import Floats, Indices
 from ..rule import Rule, Task, Transition
 from . import differential_q
-from .fading import fading_greedy
+from .fading import FADES, fading_greedy
 
 
 class Tables(NamedTuple):
@@ -23,7 +23,7 @@ class Tables(NamedTuple):
     rng: Any
 
 
-def start(task: Task, eta: float | None = None, epsilon: float = -1.0) -> Tables:
+def start(task: Task, eta: float | None = None, epsilon: float = FADES) -> Tables:
     return Tables(*differential_q.start(task, eta, epsilon), np.zeros(task.states), np.full(2, -1), task.rng)
 
 
@@ -39,4 +39,4 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] += tables.eta * alpha * delta
 
 
-RULE = Rule("differential-sarsa", "control", start, update, modes=("learn",), act=act)
+RULE = Rule("differential-sarsa", "control", start, update, modes=("learn",), act=act, ranges=differential_q.RANGES)

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
-from ...jit import inline
+from ...structure.classes import Classes
+from ...support.arrays import Floats
+from ...support.jit import inline
 from ..rule import Rule, Task, Transition
+from ..settings import POSITIVE
 
 
 class Tables(NamedTuple):
@@ -33,4 +35,9 @@ def update(tables: Any, step: Transition, alpha: float) -> None:
     tables.gain[0] += tables.eta * change
 
 
-RULE = Rule("differential-td", "prediction", start, update)
+def guarantee(classes: Classes) -> str:
+    return "guaranteed for every policy" if classes.unichain else "guaranteed for policies with one recurrent class"
+
+
+RANGES = {"eta": POSITIVE}
+RULE = Rule("differential-td", "prediction", start, update, ranges=RANGES, guarantee=guarantee)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...arrays import Floats
+from ...support.arrays import Floats
 from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
+from ..settings import PROBABILITY
 from . import differential_td
 from .traces import Trace, extend, start_trace
 
@@ -38,4 +39,5 @@ RULE = Rule(
     update,
     modes=("learn", "replay"),
     step_size=StepSize(0.1, "time", halving=500),
+    ranges=differential_td.RANGES | {"lam": PROBABILITY},
 )

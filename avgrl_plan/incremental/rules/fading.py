@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...jit import inline
-from ..rule import explore
+from ...support.jit import inline
+from ..tables import explore
 
-FADING = 1000.0  # visits to a state
+FADES = -1.0  # in place of an ε; tables can hold only numbers
+FADING = 1000.0  # visits to a state, by which its values have had time to settle
 
 
 @inline
 def fading_greedy(tables: Any, state: int, rng: Any) -> Any:
-    """ε-greedy. A negative `tables.epsilon` means ε = 1 / (1 + the state's visits / FADING)."""
+    """ε-greedy. With `FADES`, ε = 1 / (1 + the state's visits / FADING)."""
     tables.visits[state] += 1
-    epsilon = tables.epsilon if tables.epsilon >= 0 else 1 / (1 + tables.visits[state] / FADING)
+    epsilon = 1 / (1 + tables.visits[state] / FADING) if tables.epsilon == FADES else tables.epsilon
     return explore(tables, state, epsilon, rng)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ..rule import Rule, Task, Transition, best_value
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
+from ..tables import best_value
 from . import differential_q
-from .fading import fading_greedy
+from .fading import FADES, fading_greedy
 
 
 class Tables(NamedTuple):
@@ -23,7 +24,7 @@ class Tables(NamedTuple):
     means: Floats  # of reward and of duration, on greedy steps
 
 
-def start(task: Task, eta: float | None = None, epsilon: float = -1.0) -> Tables:
+def start(task: Task, eta: float | None = None, epsilon: float = FADES) -> Tables:
     return Tables(*differential_q.start(task, eta, epsilon), np.zeros(task.states), np.zeros(2))
 
 
@@ -46,4 +47,5 @@ RULE = Rule(
     step_size=StepSize(schedule="time"),
     act=fading_greedy,
     uses_durations=True,
+    ranges=differential_q.RANGES,
 )

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ..rule import Rule, Task, Transition, draw_pair, no_value
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
+from ..settings import POSITIVE
+from ..tables import draw_pair, no_value
 
 
 class Tables(NamedTuple):
@@ -65,4 +67,5 @@ RULE = Rule(
     step_size=StepSize(0.05, "time", halving=2_000),
     value=no_value,
     values=lambda t: t.tau,
+    ranges={"penalty": POSITIVE},
 )

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...graph.moves import Moves
-from ..rule import Rule, Task, Transition, best_value
+from ...graph.transitions import Transitions
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
-from .references import reference_pairs
+from ..tables import best_value
+from .references import Reference, reference_pairs
 
 
 class Tables(NamedTuple):
@@ -21,29 +22,30 @@ class Tables(NamedTuple):
     q: Floats
     gain: Floats
     best: Floats  # by state: max Q
-    moves: Moves
+    transitions: Transitions
     reward: Floats
     reference: int
 
 
 def start(task: Task, reference: Any = None) -> Tables:
     mdp = task.mdp
-    state = int(mdp.state_of((task.lasting_pairs if reference is None else reference_pairs(mdp, reference))[0]))
+    assert mdp is not None
+    state = int(task.space.state_of(reference_pairs(task, reference)[0]))
     return Tables(
         task.first_pair,
         np.zeros(task.pairs),
         np.zeros(1),
         np.zeros(task.states),
-        mdp.moves,
+        mdp.transitions,
         mdp.sign * mdp.reward,
         state,
     )
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
-    moves, target = tables.moves, tables.reward[step.pair]
-    for k in range(moves.first_outcome[step.pair], moves.first_outcome[step.pair + 1]):
-        target += moves.probability[k] * (tables.best[moves.successor[k]] - tables.gain[0])
+    transitions, target = tables.transitions, tables.reward[step.pair]
+    for k in range(transitions.first_outcome[step.pair], transitions.first_outcome[step.pair + 1]):
+        target += transitions.probability[k] * (tables.best[transitions.successor[k]] - tables.gain[0])
     tables.q[step.pair] += alpha * (target - tables.q[step.pair])
     tables.best[step.state] = best_value(tables, step.state)
     tables.gain[0] = tables.best[tables.reference]
@@ -58,4 +60,5 @@ RULE = Rule(
     step_size=StepSize(0.5, "constant"),
     values=lambda t: t.q - t.gain,
     needs_model=True,
+    ranges={"reference": Reference()},
 )

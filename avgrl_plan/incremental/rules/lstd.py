@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
 from ...errors import NotApplicable
+from ...support.arrays import Floats
 from ..rule import Rule, Task, Transition
+from ..settings import PROBABILITY
 from .traces import Trace, extend, start_trace
 
 MOST_STATES = 1_000
@@ -71,4 +72,5 @@ RULE = Rule(
     step_size=None,
     refresh=refresh,
     practical_states=300,
+    ranges={"lam": PROBABILITY},
 )

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...policies import uniform_weights
-from ..rule import Rule, Task, Transition, draw_pair, explore
+from ...model.policy import Policy
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
+from ..settings import POSITIVE, PROBABILITY
+from ..tables import USUAL_EPSILON, draw_pair, explore
 from .softmax import soften
 
 
@@ -29,10 +31,16 @@ class Tables(NamedTuple):
 
 
 def start(
-    task: Task, eta: float | None = None, epsilon: float = 0.1, kappa: float = 1.0, phase: int | None = None
+    task: Task, eta: float | None = None, epsilon: float = USUAL_EPSILON, kappa: float = 1.0, phase: int | None = None
 ) -> Tables:
     """`kappa` weighs each phase's Q, on rewards scaled to a range of 1."""
-    tables = (np.zeros(task.pairs), np.zeros(1), np.zeros(task.pairs), uniform_weights(task.mdp), np.zeros(1, np.int64))
+    tables = (
+        np.zeros(task.pairs),
+        np.zeros(1),
+        np.zeros(task.pairs),
+        Policy.uniform(task).probabilities.copy(),
+        np.zeros(1, np.int64),
+    )
     length = max(1, int(phase or 100 * task.pairs))
     return Tables(task.first_pair, *tables, eta or 1 / task.pairs, epsilon, kappa / task.reward_range[1], length)
 
@@ -58,5 +66,12 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
 
 
 RULE = Rule(
-    "politex", "control", start, update, modes=("learn",), act=act, preferences=lambda tables: tables.preference
+    "politex",
+    "control",
+    start,
+    update,
+    modes=("learn",),
+    act=act,
+    preferences=lambda tables: tables.preference,
+    ranges={"eta": POSITIVE, "epsilon": PROBABILITY, "kappa": POSITIVE, "phase": POSITIVE},
 )

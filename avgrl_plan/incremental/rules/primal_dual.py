@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ..rule import Rule, Task, Transition, v_value
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
+from ..settings import POSITIVE
+from ..tables import v_value
 from .differential_td import td_error
 
 
@@ -71,4 +73,5 @@ RULE = Rule(
     value=v_value,
     values=lambda tables: tables.v,
     preferences=lambda tables: tables.averaged,
+    ranges={"kappa": POSITIVE},
 )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..rule import Rule, Transition, best_value
+from ..rule import Rule, Transition
+from ..tables import best_value
+from . import differential_q
 from .differential_q import Tables, start, td_error
 
 
@@ -13,4 +15,4 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] += tables.eta * alpha * delta if greedy else 0.0
 
 
-RULE = Rule("r-learning", "control", start, update, modes=("learn", "replay"))
+RULE = Rule("r-learning", "control", start, update, modes=("learn", "replay"), ranges=differential_q.RANGES)

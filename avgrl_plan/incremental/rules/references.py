@@ -4,20 +4,54 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...errors import ModelError, quoted, suggestion
-from ...model import MDP
+import numpy as np
+
+from ...errors import ModelError, quoted
+from ...model.space import Space
+from ..rule import Task
+from ..settings import Setting
 
 
-def reference_pairs(mdp: MDP, reference: Any) -> range:
-    """The pairs of a state, or the one pair `(state, action)` or "state/action"."""
-    if isinstance(reference, str) and reference not in mdp.states.positions:
+class Reference(Setting):
+    """A state, or one pair as `(state, action)` or "state/action". In a study, "pairs" stands for each pair in turn."""
+
+    def choices(self, text: str, space: Space) -> list[tuple[Any, Any]]:
+        if text != "pairs":
+            return [(text, text)]
+        return [(f"{state}/{action}", (state, action)) for state in space.states for action in space.actions(state)]
+
+
+def reference_pairs(task: Task, reference: Any) -> range:
+    """Those of a state, or the one that is named. The default is a state that is seldom far away."""
+    space = task.space
+    if reference is None:
+        return space.pairs(_often_visited(task))
+    if isinstance(reference, str) and reference not in space.states.positions:
         splits = [(reference[:i], reference[i + 1 :]) for i, mark in enumerate(reference) if mark == "/"]
-        reference = next((split for split in splits if split[0] in mdp.states.positions), reference)
+        reference = next((split for split in splits if split[0] in space.states.positions), reference)
     if not (isinstance(reference, tuple | list) and len(reference) == 2):
-        return mdp.pairs(reference)
-    state, action = reference
-    pairs, names = mdp.pairs(state), mdp.actions(state)
-    if action not in (*names, *range(len(pairs))):
-        raise ModelError(f"reference: state {quoted(state)} has no action {quoted(action)}{suggestion(action, names)}")
-    index = names.index(action) if isinstance(action, str) else action
-    return pairs[index : index + 1]
+        return space.pairs(reference)
+    try:
+        pair = space.pair(*reference)
+    except ModelError as error:
+        raise ModelError(f"reference: {error}") from None
+    return range(pair, pair + 1)
+
+
+def _often_visited(task: Task) -> int:
+    """Of the states that some policy keeps visiting, the most entered; with no model, that with the most actions."""
+    if task.mdp is None:
+        return int(np.argmax(task.space.action_counts))
+    transitions = task.mdp.transitions
+    entries = np.bincount(transitions.successor, transitions.probability, transitions.states)
+    return int(np.argmax(np.where(task.mdp.graph.end_components.label >= 0, entries, -1)))
+
+
+def objection_to_reference(task: Task, pair: int) -> str | None:
+    """A trajectory leaves a transient reference for good, after which nothing holds the other values."""
+    if task.mdp is None or not task.follows_model:
+        return None
+    state = int(task.space.state_of(pair))
+    if task.mdp.graph.end_components.label[state] >= 0:
+        return None
+    return f"needs its reference to be updated for ever, but state {quoted(task.space.states[state])} is transient"

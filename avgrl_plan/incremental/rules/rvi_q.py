@@ -1,4 +1,8 @@
-"""RVI Q-learning (Abounadi, Bertsekas and Borkar 2001): a function f of the table stands in for the gain."""
+"""RVI Q-learning (Abounadi, Bertsekas and Borkar 2001): a function f of the table stands in for the gain.
+
+If f reads a state that the trajectory has left for good, it is stuck. The TD errors then have a mean of the true gain
+less f, and the values drift by that much for ever.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +10,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...jit import inline
+from ...structure.classes import Classes
+from ...support.arrays import Floats, Indices, Mask
+from ...support.jit import inline
 from ..rule import Rule, Task, Transition
+from ..tables import USUAL_EPSILON
+from . import differential_q
 from .differential_q import td_error
-from .references import reference_pairs
+from .references import Reference, objection_to_reference, reference_pairs
+
+CLEAR_DRIFT = 5  # standard errors of the mean TD error, which chance does not reach
+LEAST_DRIFT = 0.01  # of the range of the rewards: less may be only what is left of the values' settling
+
+
+class Drift(NamedTuple):
+    """The TD errors since f became stuck."""
+
+    is_stuck_in: Mask  # by state; empty if the reference cannot be lost
+    sums: Floats  # of 1, δ and δ²
+    least: float
 
 
 class Tables(NamedTuple):
@@ -22,14 +40,25 @@ class Tables(NamedTuple):
     stop: int
     total: Floats  # of q, for the mean
     tournament: Floats  # for the max of all: entry i is the greater of 2i and 2i + 1, and q is the second half
+    drift: Drift
 
 
-def start(task: Task, reference: Any = "mean", epsilon: float = 0.1) -> Tables:
-    whole = reference.lower() if isinstance(reference, str) and reference.lower() in ("mean", "max") else None
-    pairs = range(0) if whole else reference_pairs(task.mdp, reference)
-    tournament = np.zeros(2 * task.pairs * (whole == "max"))
-    q = tournament[task.pairs :] if whole == "max" else np.zeros(task.pairs)
-    return Tables(task.first_pair, q, np.zeros(1), epsilon, pairs.start, pairs.stop, np.zeros(1), tournament)
+def start(task: Task, reference: Any = "mean", epsilon: float = USUAL_EPSILON) -> Tables:
+    word = reference.lower() if isinstance(reference, str) else None
+    pairs = range(0) if word in ("mean", "max") else reference_pairs(task, reference)
+    q, tournament = np.zeros(task.pairs), np.zeros(0)
+    if word == "max":
+        tournament = np.zeros(2 * task.pairs)
+        q = tournament[task.pairs :]
+    drift = _start_drift(task, pairs)
+    return Tables(task.first_pair, q, np.zeros(1), epsilon, pairs.start, pairs.stop, np.zeros(1), tournament, drift)
+
+
+def _start_drift(task: Task, reference: range) -> Drift:
+    if task.mdp is None or not reference or objection_to_reference(task, reference.start) is None:
+        return Drift(np.zeros(0, bool), np.zeros(3), 0.0)
+    is_stuck_in = task.mdp.graph.distance_to(task.space.state_of([reference.start])) == task.states
+    return Drift(is_stuck_in, np.zeros(3), LEAST_DRIFT * task.reward_range[1])
 
 
 @inline
@@ -46,15 +75,54 @@ def _reference_value(tables: Tables) -> float:
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] = _reference_value(tables)
-    change = alpha * td_error(tables, step)
-    tables.q[step.pair] += change
-    tables.total[0] += change
+    delta = td_error(tables, step)
+    tables.q[step.pair] += alpha * delta
+    tables.total[0] += alpha * delta
     if len(tables.tournament):
-        node, winner = np.uint32(step.pair + len(tables.q)), tables.q[step.pair]
-        while node > 1:
-            rival = tables.tournament[node ^ 1]
-            node, winner = np.uint32(node >> 1), rival if rival > winner else winner
-            tables.tournament[node] = winner
+        _replay_tournament(tables, step.pair)
+    elif len(tables.drift.is_stuck_in):
+        _note_drift(tables.drift, step.state, delta)
 
 
-RULE = Rule("rvi-q", "control", start, update)
+@inline
+def _replay_tournament(tables: Tables, pair: int) -> None:
+    node, winner = np.uint32(pair + len(tables.q)), tables.q[pair]
+    while node > 1:
+        rival = tables.tournament[node ^ 1]
+        node, winner = np.uint32(node >> 1), rival if rival > winner else winner
+        tables.tournament[node] = winner
+
+
+@inline
+def _note_drift(drift: Drift, state: int, delta: float) -> None:
+    if drift.is_stuck_in[state]:
+        drift.sums[0] += 1
+        drift.sums[1] += delta
+        drift.sums[2] += delta * delta
+
+
+def diverged(tables: Tables) -> bool:
+    steps, total, squares = tables.drift.sums
+    return bool(abs(total) > max(CLEAR_DRIFT * np.sqrt(squares), tables.drift.least * steps))
+
+
+def objection(task: Task, tables: Tables) -> str | None:
+    return objection_to_reference(task, tables.first) if tables.first < tables.stop else None
+
+
+def guarantee(classes: Classes) -> str:
+    if classes.weakly_communicating and not classes.recurrent:
+        return "guaranteed with the default reference, the mean"
+    return differential_q.guarantee(classes)
+
+
+RULE = Rule(
+    "rvi-q",
+    "control",
+    start,
+    update,
+    ranges={"reference": Reference()},
+    objection=objection,
+    diverged=diverged,
+    guarantee=guarantee,
+)

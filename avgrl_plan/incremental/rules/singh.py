@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ...arrays import Floats, Indices
+from ...support.arrays import Floats, Indices
 from ..rule import Rule, Task, Transition
+from ..tables import USUAL_EPSILON
 from . import differential_q
-from .references import reference_pairs
+from .references import Reference, objection_to_reference, reference_pairs
 
 
 class Tables(NamedTuple):
@@ -19,8 +20,8 @@ class Tables(NamedTuple):
     reference: int
 
 
-def start(task: Task, eta: float | None = None, epsilon: float = 0.1, reference: Any = None) -> Tables:
-    pair = (task.lasting_pairs if reference is None else reference_pairs(task.mdp, reference))[0]
+def start(task: Task, eta: float | None = None, epsilon: float = USUAL_EPSILON, reference: Any = None) -> Tables:
+    pair = reference_pairs(task, reference)[0]
     return Tables(*differential_q.start(task, eta, epsilon), pair)
 
 
@@ -29,4 +30,12 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.q[tables.reference] = 0.0
 
 
-RULE = Rule("singh", "control", start, update, modes=("learn", "replay"))
+RULE = Rule(
+    "singh",
+    "control",
+    start,
+    update,
+    modes=("learn", "replay"),
+    ranges={**differential_q.RANGES, "reference": Reference()},
+    objection=lambda task, tables: objection_to_reference(task, tables.reference),
+)

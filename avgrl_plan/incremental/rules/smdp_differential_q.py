@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ..rule import Rule, Task, Transition, best_value
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
+from ..tables import USUAL_EPSILON, best_value
 from . import differential_q
 
 
@@ -25,8 +26,8 @@ class Tables(NamedTuple):
     unit: float
 
 
-def start(task: Task, eta: float | None = None, epsilon: float = 0.1) -> Tables:
-    duration = task.mdp.duration
+def start(task: Task, eta: float | None = None, epsilon: float = USUAL_EPSILON) -> Tables:
+    duration = None if task.mdp is None else task.mdp.duration
     unit = 1.0 if duration is None else float(duration[duration > 0].min())
     return Tables(*differential_q.start(task, eta, epsilon), np.zeros(task.pairs), np.zeros(task.pairs), unit)
 
@@ -41,4 +42,4 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] += tables.eta * change
 
 
-RULE = Rule("smdp-differential-q", "control", start, update, uses_durations=True)
+RULE = Rule("smdp-differential-q", "control", start, update, uses_durations=True, ranges=differential_q.RANGES)

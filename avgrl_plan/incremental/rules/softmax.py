@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...jit import inline
+from ...support.jit import inline
 
 
 @inline

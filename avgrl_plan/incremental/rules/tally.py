@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...jit import inline
+from ...support.arrays import Floats, Indices
+from ...support.jit import inline
 from ..rule import Task, Transition
+
+# Compiled code cannot make room, so without a model there is this much for each pair, and this much more.
+USUAL_OUTCOMES, SPARE_OUTCOMES = 100, 1_000_000
 
 
 class Tally(NamedTuple):
@@ -25,9 +28,20 @@ class Tally(NamedTuple):
 
 
 def start_tally(task: Task) -> Tally:
-    lists = (np.full(size, -1) for size in (task.pairs, task.outcomes, task.outcomes))
-    outcomes = (np.zeros(task.outcomes, np.uint32), np.zeros(task.outcomes), np.zeros(task.outcomes))
-    return Tally._make((np.zeros(task.pairs), *lists, *outcomes, np.zeros(1, np.int64)))
+    if task.mdp is not None:
+        room = task.mdp.transitions.size
+    else:
+        room = min(task.pairs * task.states, USUAL_OUTCOMES * task.pairs + SPARE_OUTCOMES)
+    return Tally(
+        visits=np.zeros(task.pairs),
+        head=np.full(task.pairs, -1),
+        link=np.full(room, -1),
+        pair=np.full(room, -1),
+        successor=np.zeros(room, np.uint32),
+        times=np.zeros(room),
+        paid=np.zeros(room),
+        size=np.zeros(1, np.int64),
+    )
 
 
 @inline

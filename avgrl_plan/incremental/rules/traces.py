@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ...jit import inline
+from ...support.arrays import Floats, Indices
+from ...support.jit import inline
 from ..rule import Task, Transition
 
-NEGLIGIBLE = 1e-12
+FORGOTTEN = 1e-12  # a weight whose updates would be lost in rounding
 
 
 class Trace(NamedTuple):
@@ -31,7 +31,7 @@ def extend(trace: Trace, step: Transition) -> float:
     kept, total = 0, step.ratio
     for i in range(trace.counts[0]):
         state = trace.active[i]
-        trace.weight[state] = decay * trace.weight[state] if decay * trace.weight[state] > NEGLIGIBLE else 0.0
+        trace.weight[state] = decay * trace.weight[state] if decay * trace.weight[state] > FORGOTTEN else 0.0
         trace.active[kept] = state
         kept += int(trace.weight[state] > 0)
         total += trace.weight[state]

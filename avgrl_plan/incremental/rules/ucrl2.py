@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices, segment_max, segment_sum
 from ...errors import NotApplicable
-from ...jit import inline
+from ...support.arrays import Floats, Indices, segment_max, segment_sum
+from ...support.jit import inline
 from ..rule import Rule, Task, Transition
+from ..settings import Range
 
 MOST_ENTRIES = 200_000  # pairs times states
 MOST_SWEEPS = 2_000
@@ -110,5 +111,14 @@ def _iterate(tables: Tables, reward_width: float, move_width: float, precision: 
 
 
 RULE = Rule(
-    "ucrl2", "control", start, update, modes=("learn",), step_size=None, act=act, refresh=refresh, practical_states=60
+    "ucrl2",
+    "control",
+    start,
+    update,
+    modes=("learn",),
+    step_size=None,
+    act=act,
+    refresh=refresh,
+    practical_states=60,
+    ranges={"delta": Range(above=0, most=1)},
 )

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
-from ..rule import Rule, Task, Transition, no_value
+from ...support.arrays import Floats, Indices
+from ..rule import Rule, Task, Transition
+from ..tables import no_value
 from .tally import Tally, record, start_tally
 
-DAMPING = 0.75
+POWER_STEP = 0.75  # of a full one, without which a periodic batch never settles
 MOST_PUSHES = 5_000
 
 
@@ -47,7 +48,7 @@ def refresh(tables: Tables) -> None:
         if not pushed.any():  # so far the batch holds no step that the target could follow up
             tau[:] = 1
             break
-        change = DAMPING * (pushed / (pushed * share).sum() - tau)
+        change = POWER_STEP * (pushed / (pushed * share).sum() - tau)
         tau += change
         if (abs(change) * share).sum() < 1e-8:
             break

@@ -1,0 +1,78 @@
+"""What the results of `solve` and `evaluate` have in common: a gain and a bias for each state."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..display.result import Result
+from ..errors import NotConverged
+from ..model.mdp import MDP
+from ..model.policy import HoldsPolicy, Policy
+from ..support.arrays import Array, Indices
+from ..support.columns import json_numbers, records
+
+
+class ByState(Result, HoldsPolicy):
+    mdp: MDP
+    policy: Policy
+    gain: Array
+
+    @property
+    @abstractmethod
+    def bias(self) -> Array: ...
+
+    @property
+    def start_gain(self) -> Any:
+        """The gain from the model's start."""
+        return from_start(self.mdp.start, self.gain)
+
+    def held_policy(self) -> Policy:
+        return self.policy
+
+    def __getitem__(self, state: str | int) -> dict[str, Any]:
+        """One state's results, by name or index."""
+        return records(self.columns_for(np.array([self.mdp.states.meant(state)])))[0]
+
+    def columns(self) -> dict[str, list[Any]]:
+        return self.columns_for(np.arange(len(self.gain)))
+
+    def columns_for(self, states: Indices) -> dict[str, list[Any]]:
+        return {
+            "state": self.mdp.states.take(states),
+            "gain": json_numbers(self.gain[states]),
+            "bias": json_numbers(self.if_sure(lambda: self.bias).values[states]),
+        }
+
+    def if_sure(self, result: Callable[[], Array]) -> IfSure:
+        try:
+            return IfSure(result())
+        except NotConverged as error:
+            return IfSure(np.full(len(self.gain), np.nan), str(error))
+
+    def _states_by_name(self) -> dict[str, Any]:
+        columns = self.columns()
+        return dict(zip(columns.pop("state"), records(columns), strict=True))
+
+
+class IfSure(NamedTuple):
+    """A result by state; or no numbers, and why."""
+
+    values: Array
+    obstacle: str = ""
+
+
+def from_start(start: Array, values: Array) -> Any:
+    if values.dtype == object:
+        return sum(start * values, Fraction(0))
+    starting = start > 0
+    return float(np.clip((start * values).sum(), values[starting].min(), values[starting].max())) + 0.0
+
+
+def as_reported(mdp: MDP, values: Array, size: int) -> Array:
+    """Costs for a cost model, with no negative zero, and without the states or pairs that only solvers see."""
+    return mdp.sign * values[:size] + 0

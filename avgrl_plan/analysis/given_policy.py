@@ -1,0 +1,29 @@
+"""A policy as a user may give it, files included."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..formats.policy_file import load_policy
+from ..model.mdp import MDP
+from ..model.policy import Policy
+from ..model.policy_input import as_policy
+
+
+def means_optimal(mdp: MDP, given: Any) -> bool:
+    """A model's own policy of that name comes first."""
+    return isinstance(given, str) and given.lower() == "optimal" and given not in mdp.policies
+
+
+def read_given_policy(mdp: MDP, given: Any) -> Policy:
+    """Anything but "optimal", which needs a solver."""
+    if _is_file(mdp, given):
+        return load_policy(mdp, Path(given))
+    return as_policy(mdp, given)
+
+
+def _is_file(mdp: MDP, given: Any) -> bool:
+    if isinstance(given, str) and given not in mdp.policies and given.lower() != "uniform":
+        return bool(Path(given).suffix) or Path(given).is_file()
+    return isinstance(given, Path)

@@ -1,0 +1,131 @@
+"""The result of `solve`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..display.exact_reports import solution_report
+from ..display.report import Report
+from ..display.steps import steps_in_words
+from ..exact.counts import Counts
+from ..exact.policy_values import PolicyValues
+from ..exact.solver import Optimum
+from ..model.mdp import MDP
+from ..model.policy import Policy
+from ..support.arrays import FEW_ROUNDINGS, Array, Floats, Indices
+from ..support.columns import json_numbers
+from ..support.files import FORMAT_VERSION
+from .by_state import ByState, as_reported, from_start
+
+if TYPE_CHECKING:
+    from ..exact.precise.rational import RationalValues
+
+MIXING_ERROR = 2 * FEW_ROUNDINGS  # of the start's weighted sum, which numpy adds in pairs
+
+
+def in_user_terms(mdp: MDP, lower: Array, upper: Array) -> tuple[Array, Array]:
+    lower, upper = lower[: len(mdp.states)], upper[: len(mdp.states)]
+    return (lower, upper) if mdp.objective == "reward" else (-upper, -lower)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(ByState):
+    """`gain`, its bounds `lower` and `upper`, and `bias` are by state. A cost model reports costs.
+
+    After exact solving they hold `Fraction`s, and the bounds equal the gain.
+    """
+
+    mdp: MDP
+    method: str
+    policy: Policy
+    gain: Array
+    lower: Array
+    upper: Array
+    optimum: Optimum  # as the solver left it, for another solve to start from
+    _values: PolicyValues | RationalValues
+    _start: Array
+
+    @classmethod
+    def of(
+        cls, mdp: MDP, method: str, optimum: Optimum, values: PolicyValues | RationalValues, start: Array
+    ) -> Solution:
+        """`start` is the model's, in the same kind of numbers as the rest."""
+        states = len(mdp.states)
+        policy, gain = Policy(mdp.space, pairs=optimum.policy[:states]), as_reported(mdp, optimum.gain, states)
+        return cls(mdp, method, policy, gain, *in_user_terms(mdp, optimum.lower, optimum.upper), optimum, values, start)
+
+    @property
+    def counts(self) -> Counts:
+        return self.optimum.counts
+
+    @property
+    def is_exact(self) -> bool:
+        return self.gain.dtype == object
+
+    @cached_property
+    def bias(self) -> Array:
+        """The policy's own bias, computed on first use. It is infinite where it is past the range of floats."""
+        return as_reported(self.mdp, self._values.bias, len(self.gain))
+
+    @cached_property
+    def action_values(self) -> Array:
+        """By pair: r − gain·τ + Σ p·bias, which is the bias where the action is best.
+
+        An action that lowers the gain is infinitely worse.
+        """
+        return as_reported(self.mdp, self._values.action_values, self.mdp.space.pair_count)
+
+    @property
+    def start_gain(self) -> Any:
+        return from_start(self._start, self.gain)
+
+    @property
+    def bounds(self) -> tuple[Any, Any]:
+        """Bounds on the optimal gain from the model's start."""
+        if self.is_exact:
+            return self.start_gain, self.start_gain
+        return self._bound_from_start(self.lower, -1), self._bound_from_start(self.upper, 1)
+
+    def _bound_from_start(self, bounds: Floats, side: int) -> float:
+        mean = from_start(self._start, bounds)
+        if np.ptp(bounds[self._start > 0]) == 0:
+            return mean
+        return mean + side * MIXING_ERROR * from_start(self._start, abs(bounds))
+
+    def action(self, state: str | int) -> str:
+        """The name of the policy's action in a state."""
+        return self.policy.action(state)
+
+    def columns_for(self, states: Indices) -> dict[str, list[Any]]:
+        return super().columns_for(states) | {"action": self.mdp.space.actions_of(self.policy.pairs[states])}
+
+    def to_dict(self) -> dict[str, Any]:
+        gain, *bounds = json_numbers([self.start_gain, *self.bounds])
+        return {
+            "format": FORMAT_VERSION,
+            "objective": self.mdp.objective,
+            "gain": gain,
+            "bounds": bounds,
+            "method": self.method,
+            "steps": self.steps,
+            "counts": asdict(self.counts),
+            "states": self._states_by_name(),
+        }
+
+    @property
+    def steps(self) -> str:
+        """The `counts` in words."""
+        return steps_in_words(self.counts)
+
+    def report(self) -> Report:
+        return solution_report(self)
+
+    def plot(self, path: Any = None) -> Any:
+        """A matplotlib figure of the policy and the bias, also saved to `path` if given."""
+        from ..display.figures.policy_map import plot_solution
+
+        return plot_solution(self, path)

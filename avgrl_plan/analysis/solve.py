@@ -1,0 +1,133 @@
+"""`solve`: from the user's terms to the solvers', and back."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from .. import limits
+from ..chains.endings import padded, solver_states
+from ..chains.problem import Problem
+from ..errors import ModelError, NotConverged, quoted, suggestion
+from ..exact.catalogue import SOLVERS
+from ..exact.counts import Counts
+from ..exact.driver import optimise
+from ..exact.heuristics.first_policy import greedy_policy
+from ..exact.policy_values import PolicyValues
+from ..exact.solver import Optimality, Optimum, Options
+from ..model.in_fractions import in_fractions
+from ..model.matrices import real_array
+from ..model.mdp import MDP, require_model
+from ..support.arrays import INDEX, Floats, segment_argmax
+from .failure import failure, failure_without_bounds
+from .given_policy import means_optimal, read_given_policy
+from .solution import Solution
+
+
+def solve(
+    mdp: MDP,
+    method: str = "auto",
+    tolerance: float | None = None,
+    exact: bool = False,
+    *,
+    optimality: str | None = None,
+    initial_policy: Any = None,
+    initial_values: Any = None,
+) -> Solution:
+    """The optimal gain with bounds that enclose it, and a policy that attains it.
+
+    A `tolerance` is the greatest distance allowed between the bounds; without one the gain has at least eight good
+    digits. With `optimality="gain"` any policy that attains it will do, and with "bias" no state's action can be
+    improved. The default is "bias", unless there is a tolerance. `exact` gives fractions.
+
+    The search may start from an `initial_policy`, from `initial_values` by state, or from both. A `Solution` as
+    `initial_policy` brings its own values. Raises `NotConverged` rather than return an answer that it cannot certify.
+    """
+    require_model(mdp)
+    options = checked_options(tolerance, optimality)
+    if initial_policy is not None:
+        options = _with_policy(options, mdp, initial_policy)
+    if initial_values is not None:
+        options = replace(options, initial_values=_checked_values(mdp, initial_values))
+    return solve_with(mdp, method, options, exact)
+
+
+def checked_options(tolerance: Any, optimality: Any) -> Options:
+    if tolerance is not None and not (isinstance(tolerance, int | float | np.number) and 0 < tolerance < np.inf):
+        raise ModelError(f"the tolerance must be a positive number, not {tolerance!r}")
+    if optimality is None:
+        optimality = "bias" if tolerance is None else "gain"
+    if (word := str(optimality).lower()) not in ("gain", "bias"):
+        raise ModelError(f"the optimality must be 'gain' or 'bias', not {quoted(optimality)}")
+    return Options(None if tolerance is None else float(tolerance), cast(Optimality, word))
+
+
+def solve_with(mdp: MDP, method: str, options: Options, exact: bool = False) -> Solution:
+    """For callers that have their options already. A starting point is in terms of `Problem.of(mdp)`."""
+    if (name := str(method).lower()) not in SOLVERS:
+        raise ModelError(f"unknown method {quoted(method)}{suggestion(method, SOLVERS)}")
+    if exact:
+        return _solve_exactly(mdp, name, options)
+    problem = Problem.of(mdp)
+    try:
+        optimum = optimise(problem, SOLVERS[name], options)
+    except NotConverged as error:
+        raise failure_without_bounds(mdp, problem, str(error)) from None
+    if not optimum.certified.all():
+        raise failure(mdp, problem, name, optimum, options.tolerance)
+    return Solution.of(mdp, name, optimum, optimum.values or PolicyValues(problem, optimum.policy), mdp.start)
+
+
+def resumed(options: Options, earlier: Solution, mdp: MDP) -> Options:
+    """Start from an earlier solution, if its model has as many states and actions. Their names are not compared."""
+    optimum = earlier.optimum
+    if not (np.array_equal(earlier.mdp.first_pair, mdp.first_pair) and len(optimum.policy) == solver_states(mdp)):
+        return options
+    if optimum.warm_start is None:
+        return replace(options, initial_policy=optimum.policy)
+    values, chain_solver = optimum.warm_start
+    relative = values.relative_to(values.problem.blocks[:-1])
+    return replace(options, initial_policy=optimum.policy, initial_values=relative, chain_solver=chain_solver)
+
+
+def _with_policy(options: Options, mdp: MDP, given: Any) -> Options:
+    """Of a randomised policy, the likeliest actions serve."""
+    if means_optimal(mdp, given):
+        return options  # which is where the search ends anyway
+    if isinstance(given, Solution) and given.mdp.space is mdp.space:
+        options = resumed(options, given, mdp)
+    policy = read_given_policy(mdp, given)
+    pairs = policy.pairs if policy.is_deterministic else segment_argmax(policy.probabilities, mdp.first_pair)
+    endings = mdp.space.pair_count + np.arange(solver_states(mdp) - len(pairs))
+    return replace(options, initial_policy=np.append(pairs, endings).astype(INDEX))
+
+
+def _checked_values(mdp: MDP, given: Any) -> Floats:
+    values = real_array(given, "initial_values")
+    if values.shape != (len(mdp.states),) or not (abs(values) <= limits.MAGNITUDE).all():
+        raise ModelError(
+            f"initial_values needs a number, at most {limits.MAGNITUDE:g} in size, "
+            f"for each of the {len(mdp.states):,} states"
+        )
+    return padded(mdp.sign * values, solver_states(mdp), 0)
+
+
+def _solve_exactly(mdp: MDP, method: str, options: Options) -> Solution:
+    """Floats find a policy, which fractions then confirm or improve."""
+    if len(mdp.states) > limits.EXACT_STATES:
+        raise ModelError(f"exact solving is limited to {limits.EXACT_STATES:,} states, not {len(mdp.states):,}")
+    from ..exact.precise.rational import solve_in_fractions
+
+    problem = Problem.of(mdp)
+    try:
+        in_floats = optimise(problem, SOLVERS[method], replace(options, tolerance=None, optimality="gain"))
+        policy, counts, warm_start = in_floats.policy, in_floats.counts, in_floats.warm_start
+    except NotConverged:
+        policy, counts, warm_start = greedy_policy(problem), Counts(), None
+    exact = in_fractions(mdp)
+    values, exact_counts = solve_in_fractions(exact, policy)
+    gain, certified = values.gain, np.ones(len(values.gain), bool)
+    optimum = Optimum(values.policy, gain, gain, gain, certified, counts + exact_counts, warm_start=warm_start)
+    return Solution.of(mdp, method, optimum, values, exact.start)

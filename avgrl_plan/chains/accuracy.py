@@ -1,0 +1,49 @@
+"""What counts as accurate."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..support.arrays import EPS, Floats, Indices
+from .problem import SAMPLE, Problem, typical
+
+# When no tolerance is given:
+DIGITS = 1e-9  # of the gain: the widest that its bounds may be
+AIMED_DIGITS = DIGITS / 10  # so that a solver that stalls a little short of its aim has still done enough
+TIE = 1e-11  # of the usual difference between rewards: an advantage too small to act on
+NEGLIGIBLE = 1e-15  # of a reward: a gain this small has no digits to speak of
+FINEST_AIM = 1e-7 * NEGLIGIBLE  # of the least reward: a gain of 0 is pursued this far, which two floats still reach
+INPUT_ROUNDING = 16 * EPS  # of the mean size of the rewards earned: what storing 1/3 as a float can do to the gain
+# When one is:
+SOLVER_SHARE = 0.4  # of it; the rest is for rounding and for transient states
+
+
+class Accuracy:
+    """How narrow bounds must be (`required`), and how narrow they should get if progress allows (`aim`)."""
+
+    def __init__(self, problem: Problem, policy: Indices, tolerance: float | None) -> None:
+        self.tolerance = tolerance
+        if tolerance is not None:
+            return
+        sampled = policy[:: len(policy) // SAMPLE + 1]
+        time = typical(problem.durations(sampled)) or 1.0
+        reward = problem.reward[policy] / time
+        self._typical = typical(reward)
+        self._least = max(abs(reward[reward != 0]).min(initial=self._typical), NEGLIGIBLE * self._typical)
+        deviation = typical(reward - np.median(problem.reward[sampled]) / time)
+        self._difference = min(deviation or np.inf, self._typical or np.inf)
+
+    @property
+    def tie(self) -> float:
+        """A difference between two rates that is too small to act on."""
+        return TIE * self._difference if self.tolerance is None else self.tolerance
+
+    def required(self, gain: Floats) -> Floats:
+        if self.tolerance is not None:
+            return np.full(len(gain), SOLVER_SHARE * self.tolerance)
+        return np.maximum(DIGITS * abs(gain), min(NEGLIGIBLE * self._typical, DIGITS * self._least))
+
+    def aim(self, gain: Floats) -> Floats:
+        if self.tolerance is not None:
+            return self.required(gain)
+        return np.maximum(np.minimum(AIMED_DIGITS * abs(gain), self.tie), FINEST_AIM * self._least)

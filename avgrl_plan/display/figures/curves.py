@@ -1,0 +1,125 @@
+"""Learning curves. Bands are one standard error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from matplotlib.ticker import EngFormatter
+
+from ...errors import NotApplicable
+from ...incremental.metrics import CURVES
+from ...incremental.recorder import EVEN_CHECKPOINTS
+from ...support.arrays import Floats
+from ...support.statistics import mean_and_error
+from ...support.words import counted
+from .canvas import COLOURS, GRID_OPACITY, Picture, picture, plain
+
+if TYPE_CHECKING:
+    from ...experiments.comparison import Comparison
+    from ...experiments.runs import Runs
+
+FIRST_LOGARITHMIC_STEP = 100  # before which every method is still at its start
+LOGARITHMIC_POINTS = 30
+# One method that reaches rounding level should not flatten the others. So an axis of errors ends this far
+# below the worst final error, and this far below its top.
+BELOW_WORST, BELOW_TOP = 1e-5, 1e-7
+SAME_GAIN_DRAWN = 1e-5  # of a gain: a difference that no figure shows
+
+
+class Band(NamedTuple):
+    label: str
+    x: Any
+    mean: Floats
+    error: Floats
+
+
+def is_error(quantity: str) -> bool:
+    return quantity.endswith("error")
+
+
+def _draw_band(panel: Any, band: Band, colour: str, style: str = "-") -> Any:
+    _, x, mean, error = band
+    low = np.maximum(mean - error, mean / 10) if panel.get_yscale() == "log" else mean - error
+    panel.fill_between(x, low, mean + error, color=colour, alpha=0.18, linewidth=0)
+    return panel.plot(x, mean, style, color=colour)[0]
+
+
+def draw_curves(panel: Any, bands: Sequence[Band], quantity: str, objective: str, log_x: bool = False) -> list[Any]:
+    if is_error(quantity) and any((band.mean > 0).any() for band in bands):
+        panel.set_yscale("log")
+    lines = []
+    for i, (label, x, mean, error) in enumerate(bands):
+        if log_x:
+            first = np.clip(x[-1] / EVEN_CHECKPOINTS, 1, FIRST_LOGARITHMIC_STEP)
+            even = np.geomspace(first, x[-1], LOGARITHMIC_POINTS)
+        else:
+            even = np.arange(EVEN_CHECKPOINTS + 1) * x[-1] // EVEN_CHECKPOINTS
+        shown = np.unique(np.searchsorted(x, even).clip(max=len(x) - 1))
+        style = "-" if i < len(COLOURS) else "--"
+        lines.append(
+            _draw_band(panel, Band(label, x[shown], mean[shown], error[shown]), COLOURS[i % len(COLOURS)], style)
+        )
+    if log_x:
+        panel.set_xscale("log")
+    else:
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if panel.get_yscale() == "log":
+        ends = [band.mean[-1] for band in bands if band.mean[-1] > 0] or [0]
+        panel.set_ylim(bottom=max(panel.get_ylim()[0], BELOW_WORST * max(ends), BELOW_TOP * panel.get_ylim()[1]))
+    panel.set(xlabel="updates", ylabel=CURVES[quantity].format(objective=objective))
+    panel.grid(alpha=GRID_OPACITY)
+    return lines
+
+
+def _band_of(runs: Runs, quantity: str) -> Band:
+    return Band(runs.algorithm, runs.checkpoints, *mean_and_error(runs.curves[quantity]))
+
+
+def plot_runs(runs: Runs, path: Any) -> Picture:
+    quantities = [
+        name for name in ("gain", "gain_error", "value_error", "regret") if np.isfinite(runs.curves[name][:, 1:]).any()
+    ]
+    with picture(3.3 * len(quantities) + 0.5, 3.2, path) as figure:
+        figure.suptitle(plain(f"{runs.title}: {runs.algorithm}, {counted(len(runs.gain), 'run')}", 90))
+        for panel, quantity in zip(figure.subplots(1, len(quantities), squeeze=False)[0], quantities, strict=True):
+            draw_curves(panel, [_band_of(runs, quantity)], quantity, runs.objective, log_x=is_error(quantity))
+            if quantity == "gain" and np.isfinite(runs.exact_gain):
+                panel.axhline(runs.exact_gain, color="black", linestyle=":", linewidth=1, label="exact")
+                panel.legend()
+    return figure
+
+
+def plot_comparison(comparison: Comparison, path: Any) -> Picture:
+    """Methods that take the very same steps, as several do with their defaults, share a line."""
+    groups: dict[str, list[list[Runs]]] = {}
+    for entry in comparison.methods:
+        if (runs := entry.runs) is None:
+            continue
+        lines = groups.setdefault(f"{entry.kind.capitalize()}: {entry.task}", [])
+        if same := [line for line in lines if _same_errors(line[0], runs)]:
+            same[0].append(runs)
+        else:
+            lines.append([runs])
+    if not groups:
+        raise NotApplicable("there is nothing to plot: no planner or learner ran")
+    with picture(3.2 * len(groups) + 0.8, 8, path) as figure:
+        figure.suptitle(plain(comparison.mdp.name))
+        panels = figure.subplots(3, len(groups), squeeze=False, height_ratios=[3, 3, 2.4])
+        for column, (name, members) in zip(panels.T, groups.items(), strict=True):
+            for panel, first, quantity in zip(column, panels[:, 0], ("gain_error", "value_error"), strict=False):
+                drawn = draw_curves(panel, [_band_of(line[0], quantity) for line in members], quantity, "", log_x=True)
+                if panel is not first:
+                    panel.set_ylabel("")
+            column[0].set_title(name)
+            column[2].axis("off")
+            labels = ["\n= ".join(plain(runs.algorithm) for runs in line) for line in members]
+            column[2].legend(drawn, labels, loc="upper center")
+    return figure
+
+
+def _same_errors(a: Runs, b: Runs) -> bool:
+    return np.allclose(a.curves["value_error"], b.curves["value_error"]) and np.allclose(
+        a.gain, b.gain, rtol=SAME_GAIN_DRAWN
+    )

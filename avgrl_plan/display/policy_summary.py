@@ -1,0 +1,68 @@
+"""A policy over one or two variables in a few lines, such as `queue 3..50: serve(speed=4)`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from ..model.mdp import MDP
+from ..support.arrays import Array, Indices
+from ..support.words import number
+
+LINES_SHOWN = 24
+
+
+def policy_runs(mdp: MDP, actions: Indices) -> list[str]:
+    """Runs of one action along a variable; of two variables, along the one that gives fewer runs."""
+    names = list(mdp.variables)
+    if len(names) not in (1, 2):
+        return []
+    axes = [Axis(name, mdp.variables[name]) for name in names]
+    choices = [(axes[0], None)] if len(axes) == 1 else [(axes[1], axes[0]), (axes[0], axes[1])]
+    lines = min((_lines(mdp, actions, along, across) for along, across in choices), key=len)
+    return lines if len(lines) <= LINES_SHOWN else [*lines[: LINES_SHOWN - 1], "... (--plot shows the whole policy)"]
+
+
+class Axis:
+    """A variable's distinct values in order, and each state's position among them."""
+
+    def __init__(self, name: str, by_state: Array, labels: Sequence[str] | None = None) -> None:
+        self.name, self._labels = name, labels
+        self.values, first, self.position = np.unique(by_state, return_index=True, return_inverse=True)
+        self.named = by_state.dtype.kind == "U"
+        if self.named:
+            order = np.argsort(first)
+            self.values, self.position = self.values[order], np.argsort(order)[self.position]
+
+    def label(self, position: int) -> str:
+        return number(self.values[position].item(), 15) if self._labels is None else self._labels[position]
+
+    def stretch(self, first: int, last: int) -> str:
+        if self.named or first == last:
+            return f"{self.name} {', '.join(map(self.label, range(first, last + 1)))}"
+        return f"{self.name} {self.label(first)}..{self.label(last)}"
+
+
+def _lines(mdp: MDP, actions: Indices, along: Axis, across: Axis | None) -> list[str]:
+    row = np.zeros(len(actions), int) if across is None else across.position
+    order = np.lexsort((along.position, row))
+    row, place, action = row[order], along.position[order], actions[order].astype(int)
+    starts = np.flatnonzero(np.append(True, (np.diff(row) != 0) | (np.diff(action) != 0)))
+    runs = zip(
+        *(x.tolist() for x in (row[starts], place[starts], place[np.append(starts[1:], 0) - 1], action[starts])),
+        strict=True,
+    )
+    rows = ((index, [run[1:] for run in members]) for index, members in groupby(runs, key=lambda run: run[0]))
+    lines = []
+    for pattern, alike in groupby(rows, key=lambda item: item[1]):
+        indices = [index for index, _ in alike]
+        prefix = "" if across is None else across.stretch(indices[0], indices[-1]) + ", "
+        lines += [
+            f"{prefix}{along.stretch(a, b)}: {mdp.space.action_names[code]}"
+            for a, b, code in pattern[: LINES_SHOWN + 1]
+        ]
+        if len(lines) > 10 * LINES_SHOWN:
+            break
+    return lines

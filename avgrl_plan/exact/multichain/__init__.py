@@ -1,0 +1,1 @@
+"""Models whose optimal gain differs by state. docs/architecture.md explains the method."""

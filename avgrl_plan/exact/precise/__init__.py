@@ -1,0 +1,1 @@
+"""Policy iteration and its bounds in long floats or fractions."""

@@ -1,0 +1,78 @@
+"""The result of `compare`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..display.report import Report
+from ..display.result import Result
+from ..display.run_reports import comparison_report
+from ..model.mdp import MDP
+from ..support.arrays import Floats
+from ..support.columns import json_numbers, records
+from ..support.files import FORMAT_VERSION
+from ..support.statistics import mean_and_error
+from .runs import Runs
+
+SCORES = ("gain", "gain_error", "policy_gain", "value_error")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method's scores, each an array by run."""
+
+    name: str
+    kind: str
+    task: str = "control"
+    status: str = "ok"
+    scores: dict[str, Floats] = field(default_factory=dict)
+    seconds: float = np.nan  # for one run
+    runs: Runs | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    mdp: MDP
+    exact_gain: float
+    steps: int
+    runs: int
+    methods: list[Entry]  # those that ran
+    skipped: dict[str, str]  # why the others did not
+
+    def columns(self) -> dict[str, list[Any]]:
+        table: dict[str, list[Any]] = {
+            "name": [entry.name for entry in self.methods],
+            "kind": [entry.kind for entry in self.methods],
+            "task": [entry.task for entry in self.methods],
+            "status": [entry.status for entry in self.methods],
+        }
+        no_score = np.array([np.nan])
+        for name in SCORES:
+            means, errors = np.transpose([mean_and_error(entry.scores.get(name, no_score)) for entry in self.methods])
+            table[name], table[f"{name}_se"] = json_numbers(means), json_numbers(errors)
+        table["updates"] = [None if entry.runs is None else entry.runs.steps for entry in self.methods]
+        table["seconds"] = json_numbers([entry.seconds for entry in self.methods])
+        return table
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT_VERSION,
+            "objective": self.mdp.objective,
+            "exact_gain": self.exact_gain,
+            "steps": self.steps,
+            "runs": self.runs,
+            "methods": records(self.columns()),
+            "skipped": self.skipped,
+        }
+
+    def report(self) -> Report:
+        return comparison_report(self)
+
+    def plot(self, path: Any = None) -> Any:
+        """A matplotlib figure of each incremental method's errors against its updates."""
+        from ..display.figures.curves import plot_comparison
+
+        return plot_comparison(self, path)

@@ -1,0 +1,60 @@
+"""A file to be read, with the user's options, and how its drafts become a model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..errors import ModelError, ModelWarning, quoted, suggestion
+from ..model.draft import Draft
+from ..model.mdp import MDP, TypedNumbers
+from ..support.garbage import gc_paused
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    reward: str | None = None
+    minimize: bool = False
+    axes: str | None = None
+    terminal: str | None = None
+
+    def error(self, cause: str, line: int | None = None) -> ModelError:
+        return ModelError(f"{self.place(line)}{cause}")
+
+    def place(self, line: int | None = None) -> str:
+        return f"{self.path}: " if line is None else f"{self.path}:{line}: "
+
+    def warn(self, message: str) -> None:
+        warnings.warn(f"{self.path}: {message}", ModelWarning, stacklevel=2)
+
+    def choose_reward(self, names: Sequence[str]) -> int | None:
+        """The position of the wanted reward among those that a file has."""
+        if self.reward is not None:
+            if self.reward not in names:
+                raise self.error(f"no reward is named {quoted(self.reward)}{suggestion(self.reward, names)}")
+            return names.index(self.reward)
+        if len(names) > 1:
+            raise self.error(
+                f"there are several rewards; choose one with --reward (reward= in Python): {', '.join(names)}"
+            )
+        if not names:
+            self.warn("the model has no rewards, so every gain is 0")
+        return 0 if names else None
+
+    def build(self, draft: Callable[[bool], Draft]) -> MDP:
+        """`draft(exact)` reads the numbers as floats or, when asked again later, as fractions."""
+        with gc_paused():
+            found = draft(False)
+        try:
+            mdp = MDP.from_draft(found)
+        except ModelError as error:
+            if str(error).startswith(str(self.path)):
+                raise
+            raise self.error(str(error)) from None
+        return replace(mdp, typed=TypedNumbers(partial(draft, True), mdp))

@@ -1,0 +1,139 @@
+"""numpy's archives, with toolbox arrays or, for a large model, a sparse layout of our own. Nothing is unpickled."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from .. import limits
+from ..errors import ModelError
+from ..model.amounts import Amounts
+from ..model.draft import Draft
+from ..model.mdp import MDP
+from ..model.measure import Measure, Objective
+from ..model.names import Names
+from ..model.space import Space
+from ..model.timing import Timing
+from ..model.validation import checked
+from ..support.arrays import Array, Floats, Mask
+from ..support.files import replacing
+from .format import Format, Loss, amounts_by_outcome, lump_sums_paid_once, named_policies
+from .model_file import ModelFile
+from .toolbox import Arrays, action_matrices, draft_of_tables, label_arrays, pair_tables, read_arrays
+
+DENSE_ENTRIES = 10_000_000  # of P: 80 MB, which other tools can still be expected to take
+INTEGERS, FLOATS, TRUTH_VALUES = "iu", "f", "b"  # numpy's kinds
+
+
+def read(source: ModelFile) -> MDP:
+    return read_arrays(source, _unpack, _draft)
+
+
+def _unpack(data: bytes) -> Arrays:
+    size = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    if size > limits.UNPACKED_BYTES:
+        raise ModelError(f"they unpack to {size:,} bytes, and the limit is {limits.UNPACKED_BYTES:,}")
+    return dict(np.load(io.BytesIO(data), allow_pickle=False))
+
+
+def _draft(arrays: Arrays, source: ModelFile) -> Draft:
+    return _sparse_draft(arrays) if "first_outcome" in arrays else draft_of_tables(arrays, source)
+
+
+def _sparse_draft(arrays: Arrays) -> Draft:
+    states, pairs = len(arrays["first_pair"]) - 1, int(arrays["first_pair"][-1])
+    outcomes = int(arrays["first_outcome"][-1])
+
+    def required(name: str, size: int, kinds: str) -> Array:
+        if arrays[name].shape != (size,) or arrays[name].dtype.kind not in kinds:
+            raise ModelError(f"the array {name} does not fit the others")
+        return arrays[name]
+
+    def optional(name: str, size: int, kinds: str) -> Array | None:
+        return required(name, size, kinds) if name in arrays else None
+
+    def amounts(name: str) -> Amounts:
+        """Where each outcome's is given, each pair's is only their mean."""
+        if (by_outcome := optional(f"outcome_{name}", outcomes, FLOATS)) is not None:
+            return Amounts(by_outcome=by_outcome)
+        return Amounts(required(name, pairs, FLOATS))
+
+    names = Names.of(arrays["states"].tolist()) if "states" in arrays else Names(states)
+    actions, codes = Names.of(arrays["actions"].tolist()), required("action_of_pair", pairs, INTEGERS)
+    space = Space(required("first_pair", states + 1, INTEGERS), names, actions, codes)
+    if space.first_pair[0] or len(names) != states or not ((codes >= 0) & (codes < len(actions))).all():
+        raise ModelError("the names do not fit the other arrays")
+    objective: Objective = "cost" if arrays["objective"] == "cost" else "reward"
+    draft = Draft(
+        space,
+        required("first_outcome", pairs + 1, INTEGERS),
+        required("successor", outcomes, INTEGERS),
+        required("weight", outcomes, FLOATS),
+        {objective: Measure(amounts("reward"))},
+        objective=objective,
+        start=optional("start", states, FLOATS),
+        timing=Timing(amounts("duration") if "duration" in arrays else None),
+    )
+    endless = optional("endless", pairs, TRUTH_VALUES)
+    return _with_endings(draft, endless, optional("endless_reward", pairs, FLOATS))
+
+
+def _with_endings(draft: Draft, endless: Mask | None, paid_once: Floats | None) -> Draft:
+    """In the file an action that never ends is a loop that pays its rate."""
+    if paid_once is not None and (endless is None or paid_once[~endless].any()):
+        raise ModelError("the array endless_reward does not fit the others")
+    if endless is None:
+        return draft
+    draft = checked(draft)
+    timing = replace(draft.timing, endless=endless)
+    measure = Measure.from_payments(draft.measures[draft.objective].lump_sum, draft.transitions(), timing)
+    measure = replace(measure, lump_sum=measure.lump_sum.plus(Amounts(paid_once)))
+    return replace(draft, timing=timing, measures={draft.objective: measure})
+
+
+def write(mdp: MDP, path: Path) -> None:
+    """Dense P[a, s, s'] and R[s, a] while they are small."""
+    arrays: Arrays
+    if _is_dense(mdp):
+        P = np.stack([matrix.toarray() for matrix in action_matrices(mdp)])
+        arrays = pair_tables(mdp) | {"P": P, "axes": "ass"}
+    else:
+        arrays = _sparse_arrays(mdp)
+    with replacing(path, binary=True) as file:
+        np.savez(file, **arrays, **label_arrays(mdp, str))
+
+
+def _is_dense(mdp: MDP) -> bool:
+    return len(mdp.space.action_names) * len(mdp.states) ** 2 <= DENSE_ENTRIES
+
+
+def _sparse_arrays(mdp: MDP) -> Arrays:
+    transitions, payments, duration = mdp.transitions, mdp.payments(), mdp.timing.duration
+    arrays = {
+        "first_pair": transitions.first_pair,
+        "first_outcome": transitions.first_outcome,
+        "successor": transitions.successor,
+        "weight": transitions.probability,
+        "reward": mdp.reward,
+        "action_of_pair": mdp.space.action_codes(),
+        "start": mdp.start,
+        "outcome_reward": None if payments.by_outcome is None else payments.each_outcome(transitions),
+        "duration": mdp.duration,
+        "outcome_duration": None if duration is None or duration.by_outcome is None else mdp.outcome_durations(),
+        "endless": mdp.timing.endless,
+        "endless_reward": mdp.paid_once,
+        "objective": mdp.objective,
+    }
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _if_dense(loss: Loss) -> Loss:
+    return lambda mdp: loss(mdp) if _is_dense(mdp) else None
+
+
+LOSSES = (named_policies, _if_dense(lump_sums_paid_once), _if_dense(amounts_by_outcome))
+FORMAT = Format(read, write, ("minimize", "axes"), LOSSES)

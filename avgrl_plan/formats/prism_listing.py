@@ -1,0 +1,73 @@
+"""The layout that the explicit files of PRISM and Storm share."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import ModelError
+from ..parsing.numerals import parse_indices, parse_numbers
+from ..support.arrays import Array
+from ..support.files import read_text
+
+LABEL_COLUMN = 4  # after the state, the choice, the successor and the probability
+
+
+class Listing:
+    """A file of comments, then perhaps a header line, then rows of words."""
+
+    def __init__(self, path: Path, has_header: bool) -> None:
+        text = read_text(path)
+        top = re.match(r"(?:[ \t]*(?:#.*)?\n)*", text)
+        assert top is not None
+        self.path, self.comments, body = path, top[0], text[top.end() :].rstrip()
+        self.header_line = self.comments.count("\n") + 1
+        self._lines, self._commented = body.split("\n") if body else [], "\n#" in body or " #" in body
+        self.header = self._lines.pop(0).split() if has_header and self._lines else []
+        self._first_line = self.header_line + has_header
+
+    @cached_property
+    def _filled_lines(self) -> list[tuple[int, list[str]]]:
+        return [(i, words) for i, line in enumerate(self._lines) if (words := line.split()) and words[0][0] != "#"]
+
+    def place(self, row: int) -> str:
+        return f"{self.path}:{self._first_line + self._filled_lines[row][0]}: "
+
+    def numbers(self, limits_by_column: list[int], exact: bool) -> list[Array]:
+        """The columns of indices, each below its limit, and then the column of numbers."""
+        count = len(limits_by_column)
+        columns = None if exact or not self._lines else self._plain(count)
+        if columns is None:
+            rows = [words for _, words in self._filled_lines]
+            if short := [i for i, words in enumerate(rows) if len(words) <= count]:
+                raise ModelError(f"{self.place(short[0])}a row needs {count + 1} numbers")
+            texts = list(zip(*rows, strict=False)) or [()] * (count + 1)
+            columns = [
+                *(parse_indices(column, self.place) for column in texts[:count]),
+                parse_numbers(texts[count], exact, self.place),
+            ]
+        for values, limit in zip(columns, limits_by_column, strict=False):
+            if len(bad := np.flatnonzero((values < 0) | (values >= limit))):
+                raise ModelError(f"{self.place(bad[0])}the index {values[bad[0]]} is not from 0 to {limit - 1}")
+        return columns
+
+    def _plain(self, count: int) -> list[Array] | None:
+        try:
+            table = np.loadtxt(self._lines, "i8," * count + "f8", comments=None, usecols=range(count + 1), ndmin=1)
+        except ValueError:
+            return None  # fractions, comments or a mistake
+        return [table[f"f{i}"].copy() for i in range(count + 1)]
+
+    def labels(self, rows: list[int]) -> list[str]:
+        """The word after the four numbers of an MDP's row, if any."""
+        lines = (
+            self._lines
+            if all(map(str.strip, self._lines)) and not self._commented
+            else [" ".join(w) for _, w in self._filled_lines]
+        )
+        return [
+            "".join(lines[row].split()[LABEL_COLUMN : LABEL_COLUMN + 1]) if row < len(lines) else "" for row in rows
+        ]

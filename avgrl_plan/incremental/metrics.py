@@ -1,0 +1,28 @@
+"""What is reported of each run, by name, with the words for a figure's axis."""
+
+METRICS = {
+    "gain": "gain estimate",
+    "gain_error": "error of the gain estimate",
+    "policy_gain": "exact gain of the greedy policy",
+    "mean_reward": "mean {objective} earned",
+    "late_reward": "mean {objective} in the second half",
+    "regret": "regret",
+    "value_error": "offset-free RMSVE at the end",
+    "absolute_error": "RMSVE at the end",
+    "mean_value_error": "offset-free RMSVE, mean over the run",
+    "mean_absolute_error": "RMSVE, mean over the run",
+    "mean_squared_gain_error": "squared gain error, mean over the run",
+    "largest_value": "largest value at the end",
+}
+CURVES = {
+    "gain": "gain estimate",
+    "gain_error": "error of the gain estimate",
+    "mean_reward": "mean {objective} so far",
+    "recent_reward": "{objective} rate",
+    "regret": "regret",
+    "value_error": "offset-free RMSVE",
+    "absolute_error": "RMSVE",
+    "largest_value": "largest value",
+}
+EARNED = ("mean_reward", "late_reward", "regret")  # only along a trajectory
+MORE_IS_BETTER = ("gain", "policy_gain", "mean_reward", "late_reward")  # in a model of rewards; for the rest, less is

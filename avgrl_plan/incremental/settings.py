@@ -1,0 +1,64 @@
+"""The kinds of setting that a rule may declare."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import limits
+from ..errors import ModelError
+from ..model.space import Space
+from ..parsing.numerals import parse_number
+
+
+class Setting:
+    """Takes any value. A setting that its rule does not declare is of this kind."""
+
+    def checked(self, name: str, value: Any) -> Any:
+        return value
+
+    def choices(self, text: str, space: Space) -> list[tuple[Any, Any]]:
+        """The values that a text in a study stands for, each as it is shown and as it is used."""
+        value: Any = text
+        with suppress(ModelError):
+            value = parse_number(text)
+        return [(value, value)]
+
+
+@dataclass(frozen=True)
+class Range(Setting):
+    """A number from `least`, or else `above` some number, up to `most`."""
+
+    least: float | None = None
+    most: float | None = None
+    above: float | None = None
+
+    def checked(self, name: str, value: Any) -> float:
+        if not (isinstance(value, int | float | np.number) and self._holds(float(value))):
+            raise ModelError(f"{name} must be a number{self._in_words()}, not {value!r}")
+        return float(value)
+
+    def _holds(self, value: float) -> bool:
+        return (
+            abs(value) <= limits.MAGNITUDE
+            and (self.least is None or value >= self.least)
+            and (self.above is None or value > self.above)
+            and (self.most is None or value <= self.most)
+        )
+
+    def _in_words(self) -> str:
+        ends = {"from": self.least, "above": self.above, "up to": self.most}
+        return "".join(f" {words} {end:g}" for words, end in ends.items() if end is not None)
+
+
+POSITIVE = Range(above=0)
+PROBABILITY = Range(least=0, most=1)
+
+
+def whole_number(name: str, value: Any, least: int, most: float) -> int:
+    if not (isinstance(value, int | float | np.number) and least <= value <= most and value == int(value)):
+        raise ModelError(f"{name} must be a whole number from {least} to {most:,.0f}, not {value!r}")
+    return int(value)

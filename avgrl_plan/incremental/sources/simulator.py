@@ -1,0 +1,57 @@
+"""Transitions from a user's function, for planning.
+
+Which pairs a planner asks for does not depend on its tables, so Python records a batch for the compiled loop.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ...errors import ModelError
+from ..setup import Policies
+from ..spaces import Spaces
+from ..tables import draw_pair
+from .log import draw_row, recorded
+from .source import Batch, Draw
+
+BATCH_STEPS = 10_000  # enough to hide the cost of entering that loop
+
+Simulate = Callable[[Any, Any, np.random.Generator], tuple[float, Any]]
+
+
+class SimulatorSource:
+    def __init__(self, simulate: Simulate, spaces: Spaces, policies: Policies | None) -> None:
+        self.draw: Draw = draw_row
+        self._simulate, self._spaces, self._policies = simulate, spaces, policies
+        self._choices = [
+            (state, action) for state, actions in zip(spaces.states, spaces.actions, strict=True) for action in actions
+        ]
+
+    def batches(self, rng: np.random.Generator, steps: int) -> Iterator[Batch]:
+        while True:
+            pairs = self._draw_pairs(min(BATCH_STEPS, steps), rng)
+            rewards, successors = zip(*(self._step(pair, rng) for pair in pairs), strict=True)
+            ratio = None if self._policies is None else self._policies.ratio[pairs]
+            yield recorded(self._spaces.space, pairs, rewards, successors, None, ratio)
+
+    def _draw_pairs(self, count: int, rng: np.random.Generator) -> list[int]:
+        if self._policies is None:
+            return rng.integers(len(self._choices), size=count).tolist()
+        first_pair, behaviour = self._spaces.space.first_pair, self._policies.behaviour.probabilities
+        states = rng.integers(len(self._spaces.states), size=count)
+        return [draw_pair(first_pair, behaviour, state, rng) for state in states]
+
+    def _step(self, pair: int, rng: np.random.Generator) -> tuple[Any, int]:
+        state, action = self._choices[pair]
+        result: Any = self._simulate(state, action, rng)
+        is_two = isinstance(result, tuple | list) and len(result) == 2
+        if not (is_two and isinstance(result[0], float | Real | np.bool_) and math.isfinite(result[0])):
+            raise ModelError(
+                f"for {(state, action)!r} the function returned {result!r}, not (a finite reward, the next state)"
+            )
+        return result[0], self._spaces.index(result[1])

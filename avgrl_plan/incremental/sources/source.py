@@ -1,0 +1,28 @@
+"""What the engine needs of a source of transitions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..rule import Transition
+
+# (data, state, pair, time, rng): the step after one that ended in `state`. `pair` is the rule's choice there,
+# if `data.rule_chooses`. It is compiled, so `data` is a NamedTuple of arrays and numbers.
+Draw = Callable[[Any, Any, Any, int, Any], Transition]
+
+
+class Batch(NamedTuple):
+    data: Any
+    steps: int  # that it is good for
+    largest_reward: float = 0.0  # in size, if no model's range of rewards covers it
+
+
+class TransitionSource(Protocol):
+    @property
+    def draw(self) -> Draw: ...
+
+    def batches(self, rng: np.random.Generator, steps: int) -> Iterator[Batch]:
+        """For one run of so many steps."""

@@ -1,0 +1,70 @@
+"""A model as a reader found it, before any check.
+
+The numbers are floats, or Fractions in object arrays for exact solving. The same code serves both.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .. import limits
+from ..errors import ModelError, quoted
+from ..graph.transitions import Transitions
+from ..support.arrays import INDEX, Array, Indices, Mask, frozen
+from .amounts import Amounts
+from .measure import Measure, Objective
+from .space import Space
+from .timing import Timing
+
+
+@dataclass(frozen=True)
+class Draft:
+    space: Space
+    first_outcome: Indices
+    successor: Indices
+    weight: Array  # by outcome: a probability, or a rate where `by_rate`
+    measures: Mapping[str, Measure]  # the first is the objective
+    objective: Objective = "reward"
+    start: Array | None = None  # None: the first state
+    timing: Timing = Timing()
+    by_rate: Mask | None = None  # by pair
+    place: Callable[[int], str] = field(default=lambda pair: "")  # such as "FILE:LINE: "
+    name: str = ""
+    description: str = ""
+    variables: Mapping[str, Array] = field(default_factory=dict)
+    namespace: Any = None
+
+    def with_outcomes(
+        self, first_outcome: Indices, successor: Indices, weight: Array, change: Callable[[Array], Array]
+    ) -> Draft:
+        """With other outcomes, whose amounts `change` makes from those of the present ones."""
+
+        def changed(amounts: Amounts) -> Amounts:
+            return amounts.map_outcomes(change)
+
+        duration = self.timing.duration
+        return replace(
+            self,
+            first_outcome=first_outcome,
+            successor=successor,
+            weight=weight,
+            measures={name: measure.map(changed) for name, measure in self.measures.items()},
+            timing=replace(self.timing, duration=None if duration is None else changed(duration)),
+        )
+
+    def transitions(self) -> Transitions:
+        """Only for a draft whose outcomes have been checked. Fractions stay fractions."""
+        first_pair = self.space.first_pair.view(INDEX)
+        without_numbers = Transitions.of(first_pair, self.first_outcome, self.successor, ())
+        return without_numbers._replace(probability=frozen(self.weight))
+
+    def refusal(self, pairs: Any, cause: Callable[[int], str]) -> ModelError:
+        lines = []
+        for pair in map(int, pairs[: limits.ERRORS_SHOWN]):
+            state, action = self.space.names_of(pair)
+            lines.append(f"{self.place(pair)}state {quoted(state)}, action {quoted(action)}: {cause(pair)}")
+        if len(pairs) > len(lines):
+            lines.append(f"... and {len(pairs) - len(lines):,} more")
+        return ModelError("\n".join(lines))

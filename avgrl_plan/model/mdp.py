@@ -1,0 +1,249 @@
+"""The model: states and actions, their transitions and timing, and named measures, one of which is the objective."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any, NamedTuple
+
+from ..errors import ModelError, quoted, suggestion
+from ..graph.transition_graph import TransitionGraph
+from ..graph.transitions import Transitions
+from ..support.arrays import Array, Floats, Indices, frozen, owners
+from ..support.frozen_mapping import FrozenMapping
+from ..support.garbage import gc_paused
+from ..support.words import counted
+from .amounts import Amounts
+from .draft import Draft
+from .matrices import Quantities, checked_by_pair, pair_draft, toolbox_draft
+from .measure import OBJECTIVES, Measure, Objective, sign_of
+from .names import Names
+from .policy import Policy
+from .space import Space
+from .timing import Timing
+from .validation import checked
+
+UNNAMED = "Model"
+
+
+class TypedNumbers(NamedTuple):
+    """A way back to the fractions that were typed. It speaks for the parts of `model`, not for later ones."""
+
+    read: Callable[[], Draft]
+    model: MDP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MDP:
+    """A finite (semi-)Markov decision process. Get one from `load`, `from_arrays` or `from_pairs`.
+
+    Each fact is held once, in a part that cannot change. `reward`, `duration` and `P` are derived from those parts.
+    """
+
+    space: Space
+    graph: TransitionGraph
+    timing: Timing
+    start: Floats
+    measures: Mapping[str, Measure]
+    objective_measure: str
+    objective: Objective = "reward"  # whether that measure is maximised or, as a cost, minimised
+    name: str = ""
+    description: str = ""
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    variables: Mapping[str, Array] = field(default_factory=dict)  # of the rule form: a value for each state
+    namespace: Any = None  # what the rule form needs to evaluate further expressions
+    typed: TypedNumbers | None = None
+
+    def __post_init__(self) -> None:
+        variables = {name: frozen(values) for name, values in self.variables.items()}
+        object.__setattr__(self, "variables", FrozenMapping(variables))
+        object.__setattr__(self, "measures", FrozenMapping(self.measures))
+        object.__setattr__(self, "policies", FrozenMapping(self.policies))
+
+    @classmethod
+    def from_draft(cls, draft: Draft) -> MDP:
+        draft = checked(draft)
+        assert draft.start is not None
+        return cls(
+            space=draft.space,
+            graph=TransitionGraph(draft.transitions()),
+            timing=draft.timing,
+            start=draft.start,
+            measures=draft.measures,
+            objective_measure=next(iter(draft.measures)),
+            objective=draft.objective,
+            name=draft.name,
+            description=draft.description,
+            variables=draft.variables,
+            namespace=draft.namespace,
+        )
+
+    @classmethod
+    def from_pairs(
+        cls,
+        first_pair: Any,
+        P: Any,
+        r: Any = None,
+        *,
+        cost: Any = None,
+        duration: Any = None,
+        measures: Mapping[str, Any] | None = None,
+        states: Sequence[Any] | None = None,
+        actions: Sequence[Any] | None = None,
+        start: Any = None,
+    ) -> MDP:
+        """Rows `first_pair[s]:first_pair[s + 1]` of `P` and `r` are the actions of state s.
+
+        `r` (or `cost`), `duration` and each of `measures` are by pair, or matrices like `P` to go by transition.
+        The arrays are copied.
+        """
+        quantities = Quantities.of(r, cost, duration, measures)
+        return cls.from_draft(pair_draft(first_pair, P, quantities, states, actions, start))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        P: Any,
+        R: Any = None,
+        *,
+        cost: Any = None,
+        duration: Any = None,
+        measures: Mapping[str, Any] | None = None,
+        states: Sequence[Any] | None = None,
+        actions: Sequence[Any] | None = None,
+        start: Any = None,
+        axes: str = "ass",
+    ) -> MDP:
+        """`P[a][s, s']`, dense or a list of sparse matrices, and `R` by state, by pair `[s, a]` or like `P`.
+
+        >>> MDP.from_arrays([[[0, 1], [1, 0]]], [1, 3], states=["low", "high"]).actions("low")
+        ['0']
+        """
+        quantities = Quantities.of(R, cost, duration, measures)
+        return cls.from_draft(toolbox_draft(P, quantities, states, actions, start, axes))
+
+    def with_reward(self, reward: Any) -> MDP:
+        """The same transitions, maximising other amounts by pair or the measure of that name."""
+        return self._with_objective("reward", reward)
+
+    def with_cost(self, cost: Any) -> MDP:
+        """Like `with_reward`, to be minimised."""
+        return self._with_objective("cost", cost)
+
+    def _with_objective(self, objective: Objective, given: Any) -> MDP:
+        if isinstance(given, str):
+            self._measure(given)
+            return replace(self, objective=objective, objective_measure=given)
+        payments = Amounts(checked_by_pair(given, self.space, objective))
+        measure = Measure.from_payments(payments, self.transitions, self.timing)
+        others = {name: other for name, other in self.measures.items() if name not in OBJECTIVES}
+        measures = {objective: measure.map(lambda amounts: amounts.map(frozen)), **others}
+        return replace(self, objective=objective, objective_measure=objective, measures=measures)
+
+    def _measure(self, name: str | None) -> Measure:
+        if name is None:
+            return self.measures[self.objective_measure]
+        if name not in self.measures:
+            raise ModelError(f"the model has no measure {quoted(name)}{suggestion(name, self.measures)}")
+        return self.measures[name]
+
+    def payments(self, measure: str | None = None) -> Amounts:
+        """What each transition adds to a measure, by default to the objective."""
+        return self._measure(measure).payments(self.transitions, self.timing)
+
+    def amounts(self, measure: str) -> Floats:
+        """By pair, what it adds to a measure in the mean. For the objective, that is `reward`."""
+        return self.payments(measure).mean(self.transitions)
+
+    @cached_property
+    def reward(self) -> Floats:
+        """By pair, the mean of the objective. These are costs if `objective` is "cost"."""
+        return self.amounts(self.objective_measure)
+
+    @cached_property
+    def paid_once(self) -> Floats | None:
+        """By pair, the objective's lump sums on actions that never end, which are no part of `reward`."""
+        return self._measure(None).paid_once(self.transitions, self.timing)
+
+    @cached_property
+    def duration(self) -> Floats | None:
+        """By pair, the mean; None if every step takes one unit of time."""
+        return None if self.timing.duration is None else self.timing.duration.mean(self.transitions)
+
+    def outcome_rewards(self) -> Floats:
+        return self.payments().each_outcome(self.transitions)
+
+    def outcome_durations(self) -> Floats | None:
+        return None if self.timing.duration is None else self.timing.duration.each_outcome(self.transitions)
+
+    @property
+    def sign(self) -> int:
+        """Multiply by this to turn the objective into a reward, and back."""
+        return sign_of(self.objective)
+
+    @property
+    def transitions(self) -> Transitions:
+        return self.graph.transitions
+
+    @property
+    def states(self) -> Names:
+        return self.space.states
+
+    @property
+    def first_pair(self) -> Indices:
+        return self.space.first_pair
+
+    @property
+    def P(self) -> Any:
+        """A new scipy sparse matrix with a row for each pair."""
+        return self.transitions.matrix()
+
+    def pairs(self, state: str | int) -> range:
+        """The pairs of a state, given by name or index."""
+        return self.space.pairs(state)
+
+    def actions(self, state: str | int) -> list[str]:
+        return self.space.actions(state)
+
+    def to_networkx(self) -> Any:
+        """A MultiDiGraph on the state names, with an edge for each outcome that carries its action and numbers."""
+        import networkx
+
+        transitions, durations = self.transitions, self.outcome_durations()
+        pair = owners(transitions.first_outcome)
+        sources, targets = self.states.take(self.space.state_of(pair)), self.states.take(transitions.successor)
+        columns = {
+            "action": self.space.actions_of(pair),
+            "probability": transitions.probability.tolist(),
+            self.objective: self.outcome_rewards().tolist(),
+            "duration": [1.0] * transitions.size if durations is None else durations.tolist(),
+        }
+        labels = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        graph = networkx.MultiDiGraph(name=self.name)
+        graph.add_nodes_from(self.states)
+        with gc_paused():
+            graph.add_edges_from(zip(sources, targets, labels, strict=True))
+        return graph
+
+    @property
+    def title(self) -> str:
+        return self.name or UNNAMED
+
+    def heading(self) -> str:
+        return f"{self.title} ({self.size_in_words()})"
+
+    def size_in_words(self) -> str:
+        states, pairs, size = self.transitions.states, self.transitions.pairs, self.transitions.size
+        return f"{counted(states, 'state')}, {counted(pairs, 'pair')}, {counted(size, 'transition')}"
+
+    def __repr__(self) -> str:
+        name = f" {self.name!r}" if self.name else ""
+        return f"<MDP{name}: {self.size_in_words()}>"
+
+
+def require_model(mdp: object) -> None:
+    if not isinstance(mdp, MDP):
+        hint = f"; use load({str(mdp)!r})" if isinstance(mdp, str | PathLike) else ""
+        raise ModelError(f"an MDP is needed here, not a {type(mdp).__name__}{hint}")

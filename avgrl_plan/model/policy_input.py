@@ -1,0 +1,51 @@
+"""The shorthands that users may give in place of a `Policy`. Past this point, everything takes a `Policy`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import ModelError, quoted, suggestion
+from .matrices import real_array
+from .mdp import MDP
+from .policy import HasSpace, HoldsPolicy, Policy
+from .space import Space
+
+
+def as_policy(model: HasSpace, given: Any) -> Policy:
+    """`given` is a policy or a result that holds one, a name in the model, "uniform", a mapping or function from
+    states to choices, an action for each state, or probabilities."""
+    if isinstance(given, Policy):
+        return given.on(model)
+    if isinstance(given, HoldsPolicy):
+        return given.held_policy().on(model)
+    if isinstance(given, str):
+        return _named(model, given)
+    if isinstance(given, Mapping):
+        return Policy.from_choices(model, given)
+    if callable(given):
+        return Policy.from_choices(model, {state: given(state) for state in model.space.states})
+    if _lists_actions(model.space, given):
+        return Policy.deterministic(model, given)
+    return Policy.randomised(model, given)
+
+
+def _named(model: HasSpace, name: str) -> Policy:
+    named = model.policies if isinstance(model, MDP) else {}
+    if name in named:
+        return named[name]
+    if name.lower() == "uniform":
+        return Policy.uniform(model)
+    raise ModelError(f"unknown policy {quoted(name)}{suggestion(name, [*named, 'uniform', 'optimal'])}")
+
+
+def _lists_actions(space: Space, given: Any) -> bool:
+    """A bare sequence is told by its length. Where each state has one action, so that both lengths fit, by its type."""
+    states = len(space.states)
+    if isinstance(given, list | tuple) and len(given) == states and isinstance(given[0], str):
+        return True
+    if real_array(given, "the policy").shape != (states,):
+        return False
+    return states < space.pair_count or np.asarray(given).dtype.kind in "iu"

@@ -1,0 +1,1 @@
+"""Text as people type it: numbers, YAML and tables. Every format reads through these."""

@@ -1,1 +1,0 @@
-"""Figures of a model and of its solution."""

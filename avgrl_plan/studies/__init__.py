@@ -1,0 +1,1 @@
+"""Grids of runs, described in YAML and kept in a folder."""

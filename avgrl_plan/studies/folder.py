@@ -1,0 +1,115 @@
+"""A study's folder: the record of what was asked, and each finished cell in a file of its own."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import __version__
+from ..errors import ModelError
+from ..model.policy import Policy
+from ..support.files import FORMAT_VERSION, read_text, replacing, write_json
+from .spec import Spec
+
+
+class StudyFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._manifest_path = self.path / "study.json"
+
+    def claim(self, spec: Spec) -> None:
+        """Start the study here, or confirm that what is here is the same study."""
+        manifest = _manifest(spec)
+        try:
+            if self._manifest_path.exists():
+                self._check_same(manifest)
+            elif self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
+                raise ModelError(f"{self.path}: the folder is not empty and holds no study; choose a new one")
+            else:
+                self.path.mkdir(parents=True, exist_ok=True)
+                write_json(self._manifest_path, manifest)
+            (self.path / "cells").mkdir(exist_ok=True)
+        except OSError as error:
+            raise ModelError(f"{self.path}: cannot write: {error.strerror}") from None
+        if not (copy := self.path / "spec.yaml").exists():
+            with replacing(copy, binary=True) as file:
+                file.write(spec.text)
+
+    def _check_same(self, manifest: dict[str, Any]) -> None:
+        found = self.manifest()
+        if found["fingerprint"] != manifest["fingerprint"]:
+            raise ModelError(
+                f"{self.path}: the folder holds a different study (model, grid, seed or metrics); choose a new one"
+            )
+        if found["version"] != __version__ and self.missing():
+            raise ModelError(
+                f"{self.path}: version {found['version']} began this study; finish it with that, or start anew"
+            )
+
+    def manifest(self) -> dict[str, Any]:
+        manifest = self._read(self._manifest_path, "fingerprint")
+        if manifest.get("format") != FORMAT_VERSION:
+            raise ModelError(f"{self._manifest_path}: the study's format needs a newer avgrl-plan")
+        return manifest
+
+    def missing(self) -> list[int]:
+        return [i for i in range(len(self.manifest()["cells"])) if not self._cell_path(i).exists()]
+
+    def cell(self, index: int) -> dict[str, Any]:
+        return self._read(self._cell_path(index), "metrics", "; delete it to run that cell again")
+
+    def save_cell(self, index: int, result: dict[str, Any]) -> None:
+        write_json(self._cell_path(index), result)
+
+    def _cell_path(self, index: int) -> Path:
+        return self.path / "cells" / f"{index:05}.json"
+
+    def _read(self, path: Path, key: str, advice: str = "") -> dict[str, Any]:
+        try:
+            if key in (document := json.loads(read_text(path))):
+                return document
+        except (json.JSONDecodeError, TypeError):
+            pass
+        raise ModelError(f"{path}: the file is damaged or is not part of a study{advice}")
+
+
+def _manifest(spec: Spec) -> dict[str, Any]:
+    mdp = spec.oracle.mdp
+    cells = [
+        {
+            "method": cell.label,
+            "algorithm": getattr(cell.algorithm, "name", cell.algorithm),
+            "mode": cell.mode,
+            "steps": cell.steps,
+            "settings": cell.shown,
+            "varied": cell.varied,
+        }
+        for cell in spec.cells
+    ]
+    asked = {
+        "seed": spec.seed,
+        "runs": spec.runs,
+        "objective": mdp.objective,
+        "metrics": spec.metrics,
+        "curve": spec.curve,
+        "cells": cells,
+    }
+    digest = hashlib.sha256(json.dumps(asked).encode())
+    policies = {
+        id(value): value for cell in spec.cells for value in cell.settings.values() if isinstance(value, Policy)
+    }
+    durations = np.ones(mdp.transitions.size) if mdp.duration is None else mdp.outcome_durations()
+    arrays: list[Any] = [*mdp.transitions, mdp.outcome_rewards(), durations, mdp.start]
+    for array in arrays + [policy.probabilities for policy in policies.values()]:
+        digest.update(array.tobytes())
+    return {
+        "format": FORMAT_VERSION,
+        "version": __version__,
+        "name": spec.name,
+        "fingerprint": digest.hexdigest(),
+        **asked,
+    }

@@ -1,0 +1,94 @@
+"""Where independent jobs run. Threads here and a Dask cluster answer the same call."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
+from itertools import islice
+from typing import Any, Protocol
+
+from ..errors import Error, ModelError, missing_extra
+from . import progress
+from .parallel import cores
+
+_abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
+
+
+class Abandoned(Exception):
+    pass
+
+
+def check_wanted() -> None:
+    """Long jobs call this now and then, so that Ctrl-C stops the threads too."""
+    if any(event.is_set() for event in _abandoned.get()):
+        raise Abandoned
+
+
+class Executor(Protocol):
+    def run(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """Yield `(i, function(shared, jobs[i]))` as the jobs finish."""
+
+
+class Threads:
+    def __init__(self, workers: int | None = None) -> None:
+        if workers is not None and workers < 1:
+            raise ModelError(f"workers must be at least 1, not {workers}")
+        self.workers = min(workers or cores(), 256)
+
+    def run(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        if min(self.workers, len(jobs)) <= 1:
+            yield from ((i, function(shared, job)) for i, job in enumerate(jobs))
+            return
+        abandoned = threading.Event()
+
+        def work(i: int) -> tuple[int, Any]:
+            _abandoned.set((*_abandoned.get(), abandoned))
+            return i, function(shared, jobs[i])
+
+        waiting = iter(range(len(jobs)))
+        running: set[Future[Any]] = set()
+        with ThreadPoolExecutor(self.workers) as pool:
+            try:
+                while running := running | {
+                    pool.submit(copy_context().run, work, i) for i in islice(waiting, 4 * self.workers - len(running))
+                }:
+                    done, running = wait(running, return_when=FIRST_COMPLETED)
+                    yield from (future.result() for future in done)
+            finally:
+                abandoned.set()
+                pool.shutdown(cancel_futures=True)
+
+
+class Cluster:
+    """A Dask scheduler. Its workers run whatever they are sent, and so does this process: it must be trusted."""
+
+    def __init__(self, address: str) -> None:
+        self.address = address
+
+    def run(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        try:
+            import cloudpickle
+            from distributed import Client, KilledWorker, as_completed
+        except ImportError:
+            raise missing_extra("running on a cluster", "cluster") from None
+        try:
+            client = Client(self.address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ModelError(f"cannot reach a Dask scheduler at {self.address}: {error}") from None
+        with client, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            progress.report("waiting for a worker")
+            client.wait_for_workers(1)
+            # As a task, unlike scattered data, it survives the death of every worker that holds it.
+            sent = client.submit(cloudpickle.loads, cloudpickle.dumps(shared), pure=False)
+            position = {client.submit(function, sent, job, pure=False): i for i, job in enumerate(jobs)}
+            try:
+                for future in as_completed(position, loop=client.loop):
+                    yield position.pop(future), future.result()
+            except (KilledWorker, OSError, CancelledError) as error:
+                raise Error(
+                    f"the cluster failed: {error}. Finished cells are saved; run the study again to resume"
+                ) from None

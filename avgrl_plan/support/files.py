@@ -1,0 +1,105 @@
+"""Reading and writing files: errors name the file, and a write is all or nothing."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from .. import limits
+from ..errors import ModelError
+
+FORMAT_VERSION = 1  # of models, results and study folders
+
+# A spreadsheet would run such a cell as a formula. Cells that already start with apostrophes get one more.
+_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d*\.?\d+(?:[eE][+-]?\d+|/\d+)?\Z))")
+
+
+def as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ModelError(f"a file's path is needed here, not a {type(path).__name__}")
+    return Path(os.path.expanduser(path))
+
+
+def read_bytes(path: str | Path, limit: int = limits.TEXT_BYTES) -> bytes:
+    try:
+        if (size := os.stat(path).st_size) > limit:
+            raise ModelError(f"{path}: the file has {size:,} bytes; the limit for this format is {limit:,}")
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from None
+
+
+def read_utf8(path: str | Path) -> bytes:
+    """Valid UTF-8 with no byte order mark, and with every line ending as a line feed."""
+    data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ModelError(f"{path}:{line}: the file is not UTF-8 text; save it again with the UTF-8 encoding") from None
+    return data
+
+
+def read_text(path: str | Path) -> str:
+    return read_utf8(path).decode()
+
+
+@contextmanager
+def replacing(path: str | Path, binary: bool = False) -> Iterator[IO[Any]]:
+    """A file that takes the place of `path` only once it is complete."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        if target.exists() and not target.is_file():
+            raise ModelError(f"{path}: cannot write: it is not a regular file")
+        with open(partial, "xb") if binary else open(partial, "x", encoding="utf-8", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
+        os.replace(partial, target)
+    except OSError as error:
+        raise ModelError(f"{path}: cannot write: {error.strerror}") from None
+    finally:
+        if os.path.exists(partial):
+            partial.unlink()
+
+
+def to_json(document: Any) -> str:
+    return json.dumps(document, ensure_ascii=False, allow_nan=False)
+
+
+def write_json(path: str | Path, document: Any) -> None:
+    with replacing(path) as file:
+        file.write(to_json(document) + "\n")
+
+
+def write_csv(path: str | Path, columns: Mapping[str, Sequence[Any]]) -> None:
+    with replacing(path) as file:
+        writer = csv.writer(file, "excel-tab" if Path(path).suffix.lower() == ".tsv" else "excel")
+        writer.writerow(_as_text(list(columns)))
+        writer.writerows(zip(*map(_as_text, columns.values()), strict=True))
+
+
+def _as_text(cells: Sequence[Any]) -> Sequence[Any]:
+    if str not in set(map(type, cells)):
+        return cells
+    risky = {cell for cell in set(cells) if isinstance(cell, str) and _FORMULA.match(cell)}
+    return ["'" + cell if cell in risky else cell for cell in cells] if risky else cells
+
+
+def from_spreadsheet(cell: str) -> str:
+    """Undo the apostrophe that keeps a name from being run as a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

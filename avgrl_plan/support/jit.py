@@ -1,0 +1,131 @@
+"""The one place that calls numba.
+
+A kernel is an ordinary function on arrays. It runs as plain Python until its own arrays show that compiling pays, so a
+small model waits for neither numba's import nor its compiler. Both ways give the same numbers.
+Kernels check no bounds: validate first.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from ..errors import ModelError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A call's work is counted as the entries of its largest array, each of which takes plain Python about a microsecond.
+LARGE_ARRAY = 30_000  # a model this large calls enough kernels to repay importing numba
+FIRST_KERNEL_PRICE = 150_000  # the few busiest kernels together then take as long as that import, half a second
+FURTHER_KERNEL_PRICE = 1_000  # once numba is imported, loading one more kernel takes milliseconds
+
+_forced: ContextVar[bool | None] = ContextVar("compiling", default=None)
+_unregistered: list[Callable[..., Any]] = []
+_known: set[Callable[..., Any]] = set()
+_lock = threading.Lock()
+
+
+def inline(function: Function) -> Function:
+    """Mark a function that kernels call. It stays callable from Python."""
+    if function not in _known:
+        _known.add(function)
+        _unregistered.append(function)
+    return function
+
+
+def compile_now(function: Function, allocates: bool = True, cache: bool = True) -> Function:
+    """The compiled form of `function`. If it never `allocates`, arrays skip reference counting."""
+    import numba
+    from numba.extending import register_jitable
+
+    with _lock:
+        while _unregistered:
+            register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    if not allocates:
+        options["_nrt"] = False  # MEASURE
+    try:
+        return cast(Function, numba.njit(cache=cache, **options)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(**options)(function))
+
+
+@contextmanager
+def compile_errors(what: str) -> Iterator[None]:
+    """Turn numba's complaint about a user's function into a `ModelError`."""
+    from numba.core.errors import NumbaError
+
+    try:
+        yield
+    except (NumbaError, RuntimeError) as error:
+        raise ModelError(
+            f"{what} cannot be compiled (mark its helpers @inline, and create no arrays in it):\n{error}"
+        ) from None
+
+
+@contextmanager
+def compiling(always: bool) -> Iterator[None]:
+    """Inside the block kernels are always compiled, as work that is being timed needs; or never."""
+    token = _forced.set(always)
+    try:
+        yield
+    finally:
+        _forced.reset(token)
+
+
+class Kernel:
+    """Runs a function as Python until its calls add up to the price of compiling it."""
+
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._allocates = allocates
+        self._plain_work = 0
+        self._compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        compiled = _forced.get()
+        if compiled is None:
+            compiled = self._compiled is not None or self._repays_compiling(_largest(arguments))
+        if compiled:
+            return self._run_compiled(arguments)
+        self._plain_work += _largest(arguments)
+        with np.errstate(all="ignore"):
+            return self._function(*arguments)
+
+    def _repays_compiling(self, work: int) -> bool:
+        price = FURTHER_KERNEL_PRICE if "numba" in sys.modules else FIRST_KERNEL_PRICE
+        return work > LARGE_ARRAY or self._plain_work + work > price
+
+    def _run_compiled(self, arguments: tuple[Any, ...]) -> Any:
+        if self._compiled is None:
+            self._compiled = compile_now(self._function, allocates=self._allocates)
+        try:
+            return self._compiled(*arguments)
+        except SystemError as error:  # how numba passes on a Ctrl-C that arrives while it returns an array
+            cause: BaseException = error
+            while cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+
+def kernel(function: Function) -> Function:
+    return cast(Function, Kernel(function, allocates=True))
+
+
+def in_place_kernel(function: Function) -> Function:
+    """A kernel that neither creates nor returns an array, and so runs without reference counting."""
+    return cast(Function, Kernel(function, allocates=False))
+
+
+def _largest(argument: Any) -> int:
+    if isinstance(argument, tuple):
+        return max(map(_largest, argument), default=0)
+    return getattr(argument, "size", 0)

@@ -1,0 +1,165 @@
+"""A few steps of each rule, worked by hand. Two states have two actions each, and pair = 2 * state + action."""
+
+import math
+
+import numpy as np
+import pytest
+
+import avgrl_plan as ap
+from avgrl_plan.incremental.catalogue import find_rule
+from avgrl_plan.incremental.setup import Setup
+
+MDP = ap.MDP.from_arrays([[[0, 1], [1, 0]], [[0.5, 0.5], [0.5, 0.5]]], [[4, 0], [2, 0]])
+STEPS = [(0, 0, 4, 1), (1, 0, 2, 0)]
+
+
+def after(algorithm, steps=STEPS, **settings):
+    agent = ap.Agent(algorithm, MDP, **settings)
+    for step in steps:
+        agent.update(*step)
+    return agent
+
+
+def planned(algorithm, steps, alpha, **settings):
+    setup = Setup(MDP, find_rule(algorithm), "plan", settings)
+    tables, _ = setup.start(np.random.default_rng(0), 10)
+    for state, action, reward, to in steps:
+        setup.rule.update(tables, ap.Transition(state, 2 * state + action, reward, to), alpha)
+    return tables
+
+
+def test_differential_q():
+    # δ = 4, then 2 - 1 + 2 = 3.
+    agent = after("differential-q", alpha=0.5, eta=0.5)
+    assert (list(agent.values), agent.gain) == ([2, 0, 1.5, 0], 1.75)
+
+
+def test_centered_differential_q():
+    # Δ = 2, so F = 1 and the offset 0.5; then Δ = 1.5 - 0.5 + 1, and the offset is 1.
+    agent = after("centered-differential-q", alpha=0.5, eta=0.5, beta=0.5, kappa=0.5)
+    assert list(agent.values) == [1, -1, 0.5, -1]
+
+
+def test_rvi_q_with_the_max_of_all():
+    # f = 0, then 2, then 2; the last step brings the largest entry down to 0.5, and f with it to 1.
+    agent = after("rvi-q", [*STEPS, (0, 0, 0, 1), (1, 1, 0, 1)], alpha=0.5, reference="max")
+    assert (list(agent.values), agent.gain) == ([0.5, 0, 1, 0], 1)
+
+
+def test_r_learning_keeps_its_gain_on_exploratory_steps():
+    agent = after("r-learning", [STEPS[0], (0, 1, 9, 1)], alpha=0.5, eta=0.5)
+    assert (list(agent.values), agent.gain) == ([2, 4, 0, 0], 1)
+
+
+def test_singh():
+    # The reference falls back to 0, so the second δ is 2 - 1.
+    agent = after("singh", alpha=0.5, eta=0.5, reference=(0, 0))
+    assert (list(agent.values), agent.gain) == ([0, 0, 0.5, 0], 1.25)
+
+
+def test_gosavi():
+    # The means are (1, 0.5), so the gain is 2; then Q = (2 - 3·2 + 2) / 2 and the means are (1.25, 1.125).
+    agent = after("gosavi", [(0, 0, 4, 1, 2), (1, 0, 2, 0, 3)], alpha=0.5, eta=0.5)
+    assert (list(agent.values), agent.gain) == ([2, 0, -1, 0], 1.25 / 1.125)
+
+
+def test_smdp_differential_q():
+    # δ/L = 4/2, then (2 - 4·0.5 + 1) / 4.
+    agent = after("smdp-differential-q", [(0, 0, 4, 1, 2), (1, 0, 2, 0, 4)], alpha=0.5, eta=0.5)
+    assert (list(agent.values), agent.gain) == ([1, 0, 0.125, 0], 0.5625)
+
+
+def test_differential_sarsa_learns_from_the_action_that_it_then_takes():
+    targets = set()
+    for seed in range(10):
+        agent = after("differential-sarsa", alpha=0.5, eta=0.5, epsilon=1, seed=seed)
+        targets.add((agent.act(0), agent.values[2]))
+    assert targets == {(0, 1.5), (1, 0.5)}
+
+
+def test_differential_dyna_q():
+    # The one known step is replayed once, with δ = 4 - 1 - 2.
+    agent = after("differential-dyna-q", STEPS[:1], alpha=0.5, eta=0.5, planning_steps=1)
+    assert (list(agent.values), agent.gain) == ([2.5, 0, 0, 0], 1.25)
+
+
+def test_actor_critic():
+    # δ = 4 on rewards of range 4, so the preferences move by ±0.5·0.5.
+    agent = after("actor-critic", STEPS[:1], alpha=0.5, eta=0.5, kappa=1)
+    assert (list(agent.values), agent.gain, list(agent.tables.preference)) == ([2, 0], 1, [0.25, -0.25, 0, 0])
+    assert agent.tables.probability[0] == pytest.approx(1 / (1 + math.exp(-0.5)))
+
+
+def test_politex():
+    # The second δ is 2 - 1 + (2 + 0) / 2, and then the phase ends.
+    agent = after("politex", alpha=0.5, eta=0.5, kappa=4, phase=2)
+    assert (list(agent.values), agent.gain) == ([2, 0, 1, 0], 1.5)
+    assert agent.tables.probability[[0, 2]] == pytest.approx([1 / (1 + math.exp(-2)), 1 / (1 + math.exp(-1))])
+
+
+def test_ucrl2():
+    # Episodes end as the one tried pair's count doubles. It pays 0, plus its radius; untried pairs pay 1.
+    agent = after("ucrl2", [(0, 0, 0, 0)] * 130, delta=0.1)
+    radius = math.sqrt(7 * math.log(2 * 4 * 128 / 0.1) / (2 * 128))
+    assert list(agent.tables.episode_ends_at) == [256, 1, 1, 1] and agent.act(0) == 1
+    assert agent.tables.optimistic_q[0] - agent.tables.optimistic_q[1] == pytest.approx(radius - 1)
+
+
+def test_jalali_ferguson():
+    # Q(0,0) = 4/2, which is also the gain; then Q(1,1) = (0 + (2 + 0)/2 - 2) / 2.
+    tables = planned("jalali-ferguson", [(0, 0, 0, 0), (1, 1, 0, 0)], 0.5, reference=0)
+    assert (list(tables.q), tables.gain[0]) == ([2, 0, 0, -0.5], 2)
+
+
+def test_primal_dual():
+    tables = planned("primal-dual", STEPS[:1], 0.25, kappa=2)
+    assert (list(tables.v), tables.gain[0]) == ([1, -1], 0.25)
+    assert tables.mass == pytest.approx([math.exp(0.5), 1, 1, 1])
+
+
+OFF_POLICY = {"policy": [0, 0], "behaviour": "uniform"}
+
+
+def test_differential_td_lambda():
+    # ρ = 2. z = (2, 0), y = 2, δ = 4; then z = (2, 2), y = 4, δ = 2 - 1 + 2.
+    agent = after("differential-td-lambda", alpha=0.25, eta=0.5, lam=0.5, **OFF_POLICY)
+    assert (list(agent.values), agent.gain) == ([3.5, 1.5], 2.5)
+    # On-policy: z = (1, 0), δ = 4; then z = (0.5, 1), δ = 2 - 0.5 + 1.
+    agent = after("differential-td-lambda", alpha=0.25, eta=0.5, lam=0.5, policy=[0, 0])
+    assert (list(agent.values), agent.gain) == ([1.3125, 0.625], 0.8125)
+
+
+def test_lstd():
+    agent = after("lstd", [*STEPS, (0, 1, 100, 0)], lam=0.5, **OFF_POLICY)
+    assert agent.gain == pytest.approx(3) and agent.values[0] - agent.values[1] == pytest.approx(1)
+
+
+def test_gradient_dice():
+    # The first step leaves τ alone and sets f to -0.5 and 0.5; so the second moves τ by 0.5·(0.5 + 0.5).
+    agent = after("gradient-dice", alpha=0.5, **OFF_POLICY)
+    assert list(agent.values) == [1, 1, 1.5, 1] and list(agent.tables.dual) == [0, 0, -0.25, 0]
+    assert agent.gain == (4 + 1.5 * 2) / 2.5
+
+
+def test_variational_power():
+    # The target spends half its time on each of two pairs, which the batch holds a quarter of each.
+    agent = after("variational-power", [*STEPS, (0, 1, 9, 0), (0, 1, 9, 0)], **OFF_POLICY)
+    assert agent.values == pytest.approx([2, 0, 2, 0], abs=1e-6) and agent.gain == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "sizes"),
+    [
+        ({"alpha": 0.5}, [0.5, 0.5, 0.5]),
+        ({"alpha": 0.5, "decay": 0.5}, [0.5, 0.25, 0.125]),
+        ({"alpha": 0.5, "schedule": "time", "halving": 0.5}, [0.5, 0.5 / 1.5, 0.25]),
+        ({"alpha": 0.5, "halving": 1}, [0.5, 0.5, 0.25]),
+    ],
+)
+def test_schedules(settings, sizes):
+    """Huge rewards make each change the step size times the reward."""
+    agent, found = ap.Agent("differential-q", MDP, **settings), []
+    for action, reward in ((0, 1e10), (1, 1e30), (0, 1e50)):
+        agent.update(0, action, reward, 1)
+        found.append(agent.values[action] / reward)
+    assert found == pytest.approx(sizes)
