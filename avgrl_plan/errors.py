@@ -7,6 +7,10 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+LONGEST_QUOTE = 80  # characters: a line
+MOST_COMPARED = 5_000  # choices, which keeps a hint to a fraction of a second
+MOST_LISTED = 24  # choices, which is room for the names of all the rules
+
 
 class Error(Exception):
     """Base class: the message is written for the user."""
@@ -40,15 +44,15 @@ class NotConverged(Error):
 def quoted(text: object) -> str:
     """Quote a user's text for a message, cut to a readable length."""
     text = str(text)
-    return repr(text if len(text) <= 80 else text[:77] + "...")
+    return repr(text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - len("...")] + "...")
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """Return a hint to append to a message: the nearest choice, or all of a short list."""
-    by_folded = {choice.casefold(): choice for choice in islice(choices, 5000)}
-    if near := difflib.get_close_matches(str(word).casefold()[:80], by_folded, n=1):
+    by_folded = {choice.casefold(): choice for choice in islice(choices, MOST_COMPARED)}
+    if near := difflib.get_close_matches(str(word).casefold()[:LONGEST_QUOTE], by_folded, n=1):
         return f"; did you mean {quoted(by_folded[near[0]])}?"
-    return f"; expected one of {', '.join(by_folded.values())}" if 0 < len(by_folded) <= 24 else ""
+    return f"; expected one of {', '.join(by_folded.values())}" if 0 < len(by_folded) <= MOST_LISTED else ""
 
 
 def missing_extra(purpose: str, extra: str) -> ModelError:

@@ -12,6 +12,9 @@ ALIASED_VALUES = 10_000_000  # aliases of aliases can multiply without end
 NUMBER_LENGTH = 400  # characters; enough to write any float out in full
 MAGNITUDE = 1e100  # so that a product of three numbers is still a float
 EXPRESSION_LENGTH = 4_000  # characters; Python's parser needs stack in proportion
+EXPRESSION_NESTING = 200  # well within the depth to which Python recurses
+LIST_LENGTH = 1_000_000  # characters, for a list of parameters
+LIST_NESTING = 8  # a table has a level for each variable
 LIST_ENTRIES = 200_000  # a list of lists of lists can grow as fast as aliases do
 ARGUMENTS = 1_000_000  # actions of one `for`, each of which gets a name
 PROBABILITY_SLACK = 1e-6  # by which a sum may miss 1, as thirds typed with six digits do
@@ -21,9 +24,11 @@ STATES = 50_000_000  # a solver holds some twenty arrays by state
 TRANSITIONS = 2_000_000_000  # indices have 32 bits, and scipy's are signed
 EXPANDED_TRANSITIONS = 100_000_000  # expanding rules takes several times the finished model's memory
 EXACT_STATES = 5_000  # fractions lengthen with each state that is eliminated
-DRAWN_STATES = 60  # more cannot be read in one picture
+DRAWN_STATES, DRAWN_TRANSITIONS = 60, 400  # more cannot be read in one picture
+DOT_ROOM = 50  # times as many in DOT, which can be viewed in parts
 
-# Studies and runs
+# Sweeps, studies and runs
+SWEPT_VALUES = 10_000  # in a range on the command line; each is a solve
 STUDY_CELLS = 100_000  # each is a file in one folder
 STUDY_RUNS = 10_000_000  # each is a row of one table
 RUNS = 100_000  # of one method, each with its curves in memory

@@ -147,9 +147,8 @@ class Catalogue(Result):
         facts = [(kind, ", ".join(known[kind])) for kind in ("models", "studies")] + [
             ("folder", str(Path(known["models"]["twoloop"]).parent))
         ]
-        return Report(
-            "Bundled with avgrl-plan", facts, [ReportTable(["algorithm", "task", "commands", "own settings"], rows, 4)]
-        )
+        header = ["algorithm", "task", "commands", "own settings"]
+        return Report("Bundled with avgrl-plan", facts, [ReportTable(header, rows, text_columns=len(header))])
 
 
 def catalogue(as_json: o.Json = False) -> None:

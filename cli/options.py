@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import avgrl_plan as ap
+from avgrl_plan import limits
 from avgrl_plan.display.result import Result, result_suffix
 
 from .terminal import protect, show, working
@@ -148,8 +149,8 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
 def several_values(text: str) -> list[str] | None:
     """The values in `1,2,5` or `10..20`; None for a single value."""
     if ends := re.fullmatch(r"(-?\d{1,15})\.\.(-?\d{1,15})", text):
-        if not 0 < len(values := range(int(ends[1]), int(ends[2]) + 1)) <= 10_000:
-            raise ap.ModelError(f"the range {text} must hold 1 to 10,000 values")
+        if not 0 < len(values := range(int(ends[1]), int(ends[2]) + 1)) <= limits.SWEPT_VALUES:
+            raise ap.ModelError(f"the range {text} must hold 1 to {limits.SWEPT_VALUES:,} values")
         return list(map(str, values))
     return [part.strip() for part in text.split(",")] if "," in text and not re.search(r"[(\[]", text) else None
 

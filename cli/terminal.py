@@ -17,6 +17,8 @@ from avgrl_plan.support import progress
 from avgrl_plan.support.files import to_json
 from avgrl_plan.support.words import printable
 
+NOTES_SHOWN = 10  # so that they do not bury the result
+BAR_WIDTH = 24  # columns, which leaves room for the activity
 QUIET_SECONDS = 0.5  # shorter work shows no progress
 
 
@@ -57,7 +59,7 @@ def working() -> Iterator[None]:
         finally:
             if bar:
                 bar.close()
-            for message in list(dict.fromkeys(str(warning.message) for warning in caught))[:10]:
+            for message in list(dict.fromkeys(str(warning.message) for warning in caught))[:NOTES_SHOWN]:
                 say(f"note: {message}")
 
 
@@ -86,7 +88,7 @@ class _Bar:
         def line() -> Any:
             activity, fraction = self._state
             row = table.Table.grid(padding=(0, 1))
-            bar = progress_bar.ProgressBar(1, fraction or 0, width=24, pulse=fraction is None)
+            bar = progress_bar.ProgressBar(1, fraction or 0, width=BAR_WIDTH, pulse=fraction is None)
             row.add_row(
                 bar,
                 text.Text(f"{time.monotonic() - started:.0f} s", "dim"),

@@ -14,7 +14,7 @@ from ..support.arrays import Array
 
 
 def with_endings(transitions: Transitions, reward: Array, lump_sum: Array) -> tuple[Transitions, Array]:
-    """The longer moves and rewards. Each new pair has one outcome, and takes one unit of time."""
+    """The longer transitions and rewards. Each new pair has one outcome, and takes one unit of time."""
     pairs = np.flatnonzero(lump_sum)
     count = np.arange(1, len(pairs) + 1)
     endings = transitions.states + count - 1

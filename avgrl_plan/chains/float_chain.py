@@ -26,9 +26,9 @@ PROMISED = 1e-6  # of a value's size or of a typical reward: the most error in w
 SURE = PROMISED / 10  # what is asked of a bias, from which other values follow
 AIM = 1e-10  # of a typical reward: the error that is sought
 # Gains are found ten times finer than they are compared, and compared far finer than they are reported.
-_TRANSIENT_GAIN_ERROR = SAME_GAIN / 10
-_GAIN_TIE = NEGLIGIBLE / 1000
-_GAIN_ACCURACY = _GAIN_TIE / 10
+_TRANSIENT_GAIN_ERROR = SAME_GAIN / 10  # of a gain
+_GAIN_TIE = NEGLIGIBLE / 1000  # of the least gain, for comparing those near 0
+_GAIN_ACCURACY = _GAIN_TIE / 10  # likewise, for finding them
 _STEP_COUNT_RESIDUAL = 0.5  # of a step, which bounds the number of steps to within a factor of two
 _CLASS_GAIN_SHARPENING = 1e6  # a transient state's bias adds up the gain's error over all its steps
 

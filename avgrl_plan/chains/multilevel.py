@@ -18,7 +18,7 @@ from .elimination import FREE_WORK, Factors, factor_exactly, factor_incompletely
 AGGREGATE_SIZE = 16  # states; incomplete elimination smooths the error over about so many
 COARSE_BUDGET = 8  # operations for each outcome of the finer chain: a few steps of Krylov iteration
 LEAST_SHRINKING = 0.7  # a merged chain with more than this share of the states is not worth a further level
-STRONG = 0.1  # of a state's likeliest move
+STRONG = 0.1  # of a state's likeliest transition
 
 
 class Aggregates:
@@ -99,7 +99,7 @@ def _merge(
 
 @kernel
 def _aggregate(chain: Transitions, size: int) -> tuple[Indices, Indices]:
-    """Grow aggregates along strong moves. A state left alone joins its likeliest successor."""
+    """Grow aggregates along strong transitions. A state left alone joins its likeliest successor."""
     states = len(chain.first_pair) - 1
     label, roots = np.full(states, -1, np.int32), np.zeros(states, np.bool_)
     found = np.empty(size, np.int64)

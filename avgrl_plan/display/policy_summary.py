@@ -9,9 +9,10 @@ import numpy as np
 
 from ..model.mdp import MDP
 from ..support.arrays import Array, Indices
-from ..support.words import number
+from ..support.words import FLOAT_DIGITS, number
 
-LINES_SHOWN = 24
+LINES_SHOWN = 24  # half a screen
+LINES_COMPARED = 10 * LINES_SHOWN  # enough to tell which variable gives the shorter account
 
 
 def policy_runs(mdp: MDP, actions: Indices) -> list[str]:
@@ -37,7 +38,7 @@ class Axis:
             self.values, self.position = self.values[order], np.argsort(order)[self.position]
 
     def label(self, position: int) -> str:
-        return number(self.values[position].item(), 15) if self._labels is None else self._labels[position]
+        return number(self.values[position].item(), FLOAT_DIGITS) if self._labels is None else self._labels[position]
 
     def stretch(self, first: int, last: int) -> str:
         if self.named or first == last:
@@ -63,6 +64,6 @@ def _lines(mdp: MDP, actions: Indices, along: Axis, across: Axis | None) -> list
             f"{prefix}{along.stretch(a, b)}: {mdp.space.action_names[code]}"
             for a, b, code in pattern[: LINES_SHOWN + 1]
         ]
-        if len(lines) > 10 * LINES_SHOWN:
+        if len(lines) > LINES_COMPARED:
             break
     return lines

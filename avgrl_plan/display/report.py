@@ -14,7 +14,7 @@ from typing import Any
 from ..support.words import printable
 
 ROWS_SHOWN = 50  # a longer table is cut to its first and last rows
-FIRST_ROWS, LAST_ROWS = 20, 5
+FIRST_ROWS, LAST_ROWS = 20, 5  # which fit on a screen under the facts
 TEXT_WIDTH = 400  # columns, so that plain text is not wrapped
 GAP = "..."
 

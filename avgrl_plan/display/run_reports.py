@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 HEADLINE = ("gain", "policy_gain", "mean_reward", "value_error")
 COMPARED = ["method", "gain", "gain error", "policy gain", "value error", "seconds"]
-ERROR_DIGITS, SETTING_DIGITS = 2, 6
+ERROR_DIGITS, SETTING_DIGITS = 2, 6  # an error matters only by its size; a setting should be as it was typed
 
 
 def runs_report(runs: Runs) -> Report:

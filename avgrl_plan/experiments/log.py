@@ -21,7 +21,7 @@ from ..support.files import FORMAT_VERSION
 from ..support.words import counted, first_few, listing
 
 UNCOVERED_LISTED = 100_000  # pairs; a sparse log of many states and actions leaves billions
-EXAMPLES = 4
+EXAMPLES = 4  # of them, which fit on a line
 CLEAR_DISAGREEMENT = 7  # standard errors, which none of a million pairs reaches by chance
 
 

@@ -28,6 +28,9 @@ _ACTION_KEYS = ACTION_KEYS | {"to", "rate"}
 _OUTCOME_KEYS = OUTCOME_KEYS | {"to"}
 
 
+_OUTCOME_PARTS = 4  # as `_action` gives them
+
+
 class _Action(NamedTuple):
     lump_sum: Any
     reward_rate: Any
@@ -79,7 +82,7 @@ class _Reader:
                 lines.append(action_line)
             first_pair.append(len(pairs))
         lump_sum, reward_rate, by_rate = np.array(pairs, self.dtype).T
-        successor, weight, outcome_lump_sum, duration = np.array(outcomes, self.dtype).reshape(-1, 4).T
+        successor, weight, outcome_lump_sum, duration = np.array(outcomes, self.dtype).reshape(-1, _OUTCOME_PARTS).T
         objective = self.payment_keys.objective
         draft = Draft(
             Space(np.array(first_pair), Names.of(list(states)), Names.of(list(action_names)), np.array(action_codes)),

@@ -63,11 +63,9 @@ class Listing:
 
     def labels(self, rows: list[int]) -> list[str]:
         """The word after the four numbers of an MDP's row, if any."""
-        lines = (
-            self._lines
-            if all(map(str.strip, self._lines)) and not self._commented
-            else [" ".join(w) for _, w in self._filled_lines]
-        )
+        lines = self._lines
+        if self._commented or not all(map(str.strip, lines)):
+            lines = [" ".join(words) for _, words in self._filled_lines]
         return [
             "".join(lines[row].split()[LABEL_COLUMN : LABEL_COLUMN + 1]) if row < len(lines) else "" for row in rows
         ]

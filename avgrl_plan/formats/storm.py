@@ -15,7 +15,7 @@ from .drn import drn_draft
 from .format import Format
 from .model_file import ModelFile
 
-FLOAT_DIGITS = 17  # with which every float reads back as itself
+ROUND_TRIP_DIGITS = 17  # with which every float reads back as itself
 
 
 def read(source: ModelFile) -> MDP:
@@ -40,7 +40,7 @@ def _draft(source: ModelFile, exact: bool) -> Draft:
         build = stormpy.build_model[stormpy.Rational if exact else float]
         model = build(stormpy.instantiate_constants(program, constants)[0], options=options)
         export = stormpy.io.DirectEncodingExporterOptions()
-        export.output_precision = FLOAT_DIGITS
+        export.output_precision = ROUND_TRIP_DIGITS
         with tempfile.TemporaryDirectory() as folder:
             stormpy.io.export_to_drn(model, Path(folder, "model.drn"), options=export)
             text = Path(folder, "model.drn").read_text("utf-8")

@@ -15,6 +15,8 @@ from ..support.jit import kernel
 from .digraph import Digraph, keep_labels, state_graph, strong_components
 from .transitions import Transitions
 
+SEARCH_GROWTH = 4  # each round looks for closed sets this much larger, up to the root of the number of states
+
 
 class EndComponents(NamedTuple):
     number: int
@@ -39,7 +41,7 @@ def end_components(transitions: Transitions, allowed: Mask | None = None) -> End
         if small:  # most models are done in two rounds, and never pay for the reversed graph
             entering = entering or entering_pairs(transitions)
             _peel(transitions, entering, owners(transitions.first_pair), internal, touched, small)
-        small = min(4 * small + 4, int(transitions.states**0.5) + 1)
+        small = min(SEARCH_GROWTH * (small + 1), int(transitions.states**0.5) + 1)
 
 
 def able_to_recur(transitions: Transitions, pairs: Indices) -> Mask:

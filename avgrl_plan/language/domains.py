@@ -12,12 +12,15 @@ import numpy as np
 
 from .. import limits
 from ..errors import ModelError, quoted
-from ..support.arrays import Array, Indices
-from ..support.words import number
+from ..support.arrays import EXACT_BELOW, Array, Indices
+from ..support.words import FLOAT_DIGITS, first_few, number
 from .interpreter import evaluate
 from .rounding import noise_in, snap
 from .scope import Scope, is_named
 from .syntax import TRUTHS, parse
+
+LARGEST_END = EXACT_BELOW / 2  # of a range, so that the distance between two values is exact too
+VALUES_SHOWN = 8  # in a message
 
 
 class Domain:
@@ -38,7 +41,7 @@ class Domain:
 
         if isinstance(node, str) and len(ends := node.split("..")) == 2:
             low, high = (snap(scope.numeric(constant(end))) for end in ends)
-            if low % 1 or high % 1 or not -(2**52) < low <= high < 2**52:
+            if low % 1 or high % 1 or not -LARGEST_END < low <= high < LARGEST_END:
                 raise ModelError(
                     f"{quoted(node)} is {float(low):g}..{float(high):g}, but needs whole numbers, the lower first"
                 )
@@ -69,12 +72,10 @@ class Domain:
         if self._listed is None:
             return list(map(str, (positions + self._low).tolist()))
         if self._labels is None:
-            named = is_named(self._listed)
-            texts = (
-                self.scope.symbols.names(self._listed).tolist()
-                if named
-                else [number(float(x), 15) for x in self._listed]
-            )
+            if is_named(self._listed):
+                texts = self.scope.symbols.names(self._listed).tolist()
+            else:
+                texts = [number(float(x), FLOAT_DIGITS) for x in self._listed]
             self._labels = np.array(texts, object)
         return self._labels[positions].tolist()
 
@@ -103,7 +104,7 @@ class Domain:
     def __str__(self) -> str:
         if self._listed is None:
             return f"{self._low}..{self._low + self.size - 1}"
-        return f"[{', '.join(self.labels(np.arange(min(self.size, 8))))}{', ...' * (self.size > 8)}]"
+        return f"[{first_few(self.labels(np.arange(min(self.size, VALUES_SHOWN + 1))), VALUES_SHOWN)}]"
 
 
 class Grid:

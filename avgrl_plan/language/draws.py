@@ -16,6 +16,8 @@ from .scope import Scope, is_named
 from .syntax import Expression
 
 TAIL = 1e-15  # an endless tail is lumped into its first value once it is less likely than this
+MOST_DIRECT_TRIALS = 50  # up to here binomial coefficients are exact in floats, and beat logarithms
+POISSON_DEVIATIONS, POISSON_MARGIN = 9, 30  # so far past any mean, less than `TAIL` is left
 MOST_ROWS = 4_000_000  # held at once
 
 
@@ -85,7 +87,7 @@ def _binomial(n: Array, p: Array) -> tuple[Indices, Array, Array]:
     from scipy.special import binom, gammaln, xlog1py, xlogy
 
     by_logs = np.exp(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1) + xlogy(k, p) + xlog1py(n - k, -p))
-    return entry, k, np.where(n <= 50, binom(n, k) * p**k * (1 - p) ** (n - k), by_logs)
+    return entry, k, np.where(n <= MOST_DIRECT_TRIALS, binom(n, k) * p**k * (1 - p) ** (n - k), by_logs)
 
 
 def _bernoulli(p: Array) -> tuple[Indices, Array, Array]:
@@ -96,7 +98,7 @@ def _bernoulli(p: Array) -> tuple[Indices, Array, Array]:
 def _poisson(mean: Array) -> tuple[Indices, Array, Array]:
     from scipy.special import gammaln, pdtrc, xlogy
 
-    entry, k = ragged(np.ceil(mean + 9 * np.sqrt(mean) + 30))
+    entry, k = ragged(np.ceil(mean + POISSON_DEVIATIONS * np.sqrt(mean) + POISSON_MARGIN))
     mean = mean[entry]
     chance, beyond = np.exp(xlogy(k, mean) - mean - gammaln(k + 1)), pdtrc(k, mean)
     return entry, k, np.where(beyond >= TAIL, chance, np.where(chance + beyond >= TAIL, chance + beyond, 0))
@@ -134,7 +136,8 @@ def _choice(expression: Expression, scope: Scope) -> tuple[Indices, Array, Array
     lists = [evaluate(expression, scope, node=node) for node in expression.tree.args]
     if not all(isinstance(items, list) and items and len(items) == len(lists[0]) for items in lists):
         raise expression.error("it needs a list of values and, if wanted, a list of as many weights")
-    values, weights = lists[0], lists[1] if len(lists) > 1 else [Fraction(1)] * len(lists[0])
+    values = lists[0]
+    weights = lists[1] if len(lists) > 1 else [Fraction(1)] * len(values)
     row, _ = ragged(np.full(scope.size, len(values)))
     try:
         named = all(map(is_named, values))

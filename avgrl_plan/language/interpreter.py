@@ -24,7 +24,7 @@ from .scope import Scope, is_named
 from .syntax import Expression
 
 _PAST_EXACT = "the last digits of whole numbers past 2**53 (about 9e15) are not kept, and here they matter"
-LONGEST_FRACTION = 20_000  # bits
+LONGEST_FRACTION = 20_000  # bits; repeated powers would otherwise take for ever
 _ORDER: dict[type, Any] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -87,7 +87,9 @@ class Interpreter:
     def _list(self, node: Any, active: Any) -> Any:
         items = [self.value(item, active) for item in node.elts]
         if _entries(items, 0) > limits.LIST_ENTRIES:
-            raise ModelError(f"a list may hold at most {limits.LIST_ENTRIES:,} entries, nested at most 8 deep")
+            raise ModelError(
+                f"a list may hold at most {limits.LIST_ENTRIES:,} entries, nested at most {limits.LIST_NESTING} deep"
+            )
         return items
 
     _tuple = _list
@@ -147,7 +149,7 @@ class Interpreter:
         self._fail_where(abs(result) > limits.MAGNITUDE, active, "the result is too large")
         if max((x.denominator.bit_length() for x in np.ravel(result)), default=0) > LONGEST_FRACTION:
             return self._inexact("so long a fraction", result)
-        return result * (abs(result) <= limits.MAGNITUDE)
+        return np.where(abs(result) <= limits.MAGNITUDE, result, np.array(Fraction(0)))[()]
 
     def _inexact(self, what: str, value: Any) -> Any:
         if self.scope.exact:
@@ -211,11 +213,9 @@ class Interpreter:
             if len(yes) != len(no):
                 raise ModelError("lists of different lengths cannot be chosen between; index them first")
             return [self._choose(test, a, b) for a, b in zip(yes, no, strict=True)]
-        return (
-            np.where(test, yes, no)
-            if is_named(yes) and is_named(no)
-            else np.where(test, self.scope.column(yes), self.scope.column(no))
-        )
+        if is_named(yes) and is_named(no):
+            return np.where(test, yes, no)
+        return np.where(test, self.scope.column(yes), self.scope.column(no))
 
     def _subscript(self, node: Any, active: Any) -> Any:
         indices: list[Any] = []
@@ -259,8 +259,12 @@ class Interpreter:
                 raise ModelError(f"{name} of an empty list")
             return reduce(partial(self._sum, active=active) if name == "sum" else getattr(np, f"{name}imum"), values)
         x = self.scope.numeric(arguments[0])
-        if name in ("abs", "floor", "ceil"):
-            return abs(x) if name == "abs" else rounding.floor(x) if name == "floor" else -rounding.floor(-x)
+        if name == "abs":
+            return abs(x)
+        if name == "floor":
+            return rounding.floor(x)
+        if name == "ceil":
+            return -rounding.floor(-x)
         return self._checked(getattr(np, name)(self._inexact(f"a model that uses {name}", x)), active)
 
 
@@ -277,7 +281,7 @@ def _as_list(value: Any) -> list[Any]:
 def _entries(value: Any, depth: int) -> float:
     if not isinstance(value, list):
         return 1
-    total = math.inf if depth >= 8 else 1
+    total = math.inf if depth >= limits.LIST_NESTING else 1
     for item in value:
         if total > limits.LIST_ENTRIES:
             break

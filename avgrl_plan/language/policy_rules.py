@@ -67,9 +67,8 @@ def _action_codes(namespace: Namespace, call: str, scope: Scope, line: int) -> I
     pieces = re.split(r"(?:^|,)\s*(\w+)\s*=(?!=)", arguments)
     given: dict[str, Any] = dict(zip(map(identifier, pieces[1::2]), pieces[2::2], strict=True))
     if pieces[0].strip() or set(given) != set(grid.domains):
-        raise ModelError(
-            f"write this action as {name}" + f"({', '.join(f'{key}=...' for key in grid.domains)})" * bool(grid.domains)
-        )
+        wanted = ", ".join(f"{key}=..." for key in grid.domains)
+        raise ModelError(f"write this action as {name}({wanted})" if wanted else f"write this action as {name}")
     code, possible = np.full(scope.size, first), np.ones(scope.size, bool)
     for key, text in given.items():
         position = grid.domains[key].positions(evaluate(parse(text, line).require(namespace.names()), scope), scope)

@@ -46,11 +46,9 @@ class Action:
     by_rate: bool
 
     def names(self, cells: Any) -> list[str]:
-        return (
-            [f"{self.name}({text})" for text in self.arguments.labels(cells)]
-            if self.arguments.domains
-            else [self.name] * len(cells)
-        )
+        if not self.arguments.domains:
+            return [self.name] * len(cells)
+        return [f"{self.name}({text})" for text in self.arguments.labels(cells)]
 
 
 def _entries(entry: Mapping, key: str) -> Iterable[tuple[str, Any, int]]:
@@ -80,10 +78,11 @@ class Program:
         with self.errors.at(document.line):
             self.where = self._expression(document, "where", self._known())
             for name, expression in self._lets(document):
-                settled = not expression.draw and expression.names <= self._known()
-                (self.early if settled else self.late).append(
-                    (self._fresh(name, self._known(), expression.line), expression)
-                )
+                definition = self._fresh(name, self._known(), expression.line), expression
+                if not expression.draw and expression.names <= self._known():
+                    self.early.append(definition)
+                else:
+                    self.late.append(definition)
         self.actions: list[Action] = []
         with self.errors.at(document.line_of("actions")):
             for name, entry, line in mapping(document.get("actions", ""), "'actions'").entries():
@@ -113,7 +112,8 @@ class Program:
                 if name not in (declared or ()):
                     raise ModelError(f"there is no parameter {quoted(name)} to set{suggestion(name, declared or ())}")
             for name, node, line in declared.entries() if declared else ():
-                with self.errors.at(line, f"parameter {quoted(name)}{', as set' * (name in overrides)}: "):
+                origin = ", as set" if name in overrides else ""
+                with self.errors.at(line, f"parameter {quoted(name)}{origin}: "):
                     if hint := split_hint(name, node):
                         raise ModelError(f"this is not a name{hint}")
                     expression = parse(overrides.get(name, node), line).require(self.root.constants)

@@ -6,14 +6,16 @@ Whole numbers are exact below 2**53. Past that, the tests here say where their l
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 
-from ..support.arrays import EPS, EXACT_BELOW
+from ..support.arrays import EXACT_BELOW, FEW_ROUNDINGS
 
 NOISE = 1e-13  # of a number: what a few hundred roundings can add up to
 MOST_NOISE = 1e-6  # in a large number, more than this and than its last two bits is a real fraction
+NEVER_NOISE = 0.25  # so that a half always stays a half
 SAFE_DIVIDEND = 0.1 / NOISE  # below this, a remainder of 1 is never taken for rounding
 
 
@@ -22,7 +24,7 @@ def noise_in(value: Any) -> Any:
     noise = NOISE * abs(value)
     if np.max(noise, initial=0) <= MOST_NOISE:
         return noise
-    return np.minimum(noise, np.clip(4 * EPS * abs(value), MOST_NOISE, 0.25))
+    return np.minimum(noise, np.clip(FEW_ROUNDINGS * abs(value), MOST_NOISE, NEVER_NOISE))
 
 
 def snap(value: Any) -> Any:
@@ -35,7 +37,9 @@ def snap(value: Any) -> Any:
 
 def add(a: Any, b: Any) -> Any:
     total = a + b
-    return total * (abs(total) > noise_in(_smaller_array(a, b))) if _in_floats(total) else total
+    if not _in_floats(total):
+        return total
+    return np.where(abs(total) <= noise_in(_smaller_array(a, b)), 0.0, total)[()]
 
 
 def floor(x: Any) -> Any:
@@ -57,7 +61,7 @@ def power(base: Any, exponent: Any) -> Any:
     result = base**exponent
     if np.any(base != np.rint(base)) or np.any(exponent != np.rint(exponent)):
         return result
-    fits = (exponent >= 0) & (exponent < 53) & (abs(result) < EXACT_BELOW)
+    fits = (exponent >= 0) & (exponent < sys.float_info.mant_dig) & (abs(result) < EXACT_BELOW)
     whole = np.where(fits, base, 0).astype(np.int64) ** np.where(fits, exponent, 0).astype(np.int64)
     return np.where(fits, whole, result)[()]
 
@@ -76,7 +80,7 @@ def sum_passes_for_exact(a: Any, b: Any, total: Any) -> Any:
 def too_close_to_order(a: Any, b: Any) -> Any:
     if not _reaches(_smaller_array(a, b), EXACT_BELOW):
         return False
-    return (abs(a) >= EXACT_BELOW) & (abs(a - b) <= 4 * EPS * abs(a))
+    return (abs(a) >= EXACT_BELOW) & (abs(a - b) <= FEW_ROUNDINGS * abs(a))
 
 
 def _in_floats(value: Any) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import ModelError, quoted
 from ..support.arrays import Array, Indices
-from ..support.words import number
+from ..support.words import FLOAT_DIGITS, number
 
 CODE = np.int16
 
@@ -70,7 +70,8 @@ class Scope:
 
     def define(self, name: str, value: Any, shown: bool = False) -> None:
         self.own[name] = value
-        self.shown += [name] * shown
+        if shown:
+            self.shown.append(name)
 
     def __getitem__(self, name: str) -> Any:
         if name in self.constants:
@@ -102,8 +103,8 @@ class Scope:
 
     def describe(self, row: int) -> str:
         parts = [f"{name}={self.label(select(self[name], np.array([row])))}" for name in self.shown]
-        return f", for example where {', '.join(parts)}" * bool(parts)
+        return f", for example where {', '.join(parts)}" if parts else ""
 
     def label(self, value: Any) -> str:
         value = np.ravel(value)[:1]
-        return str(self.symbols.names(value)[0]) if is_named(value) else number(float(value[0]), 15)
+        return str(self.symbols.names(value)[0]) if is_named(value) else number(float(value[0]), FLOAT_DIGITS)

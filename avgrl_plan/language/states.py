@@ -18,7 +18,7 @@ from .program import Program
 from .scope import Scope
 from .syntax import Expression, identifier, parse
 
-SLICE_ROWS = 200_000
+SLICE_ROWS = 200_000  # worked on at a time: few enough for the cache, and enough to hide the cost of Python
 
 
 class States:

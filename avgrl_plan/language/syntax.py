@@ -39,7 +39,6 @@ DRAWS = {
 }
 TRUTHS = {"true": True, "false": False}
 GRAMMAR_WORDS = {"and", "or", "not", "in", "if", "else"}
-DEEPEST = 200
 
 _NODES = (
     ast.BinOp,
@@ -54,23 +53,9 @@ _NODES = (
     ast.Constant,
     ast.Call,
 )
-_OPERATORS = (
-    *(
-        ast.Add,
-        ast.Sub,
-        ast.Mult,
-        ast.Div,
-        ast.FloorDiv,
-        ast.Mod,
-        ast.Pow,
-        ast.USub,
-        ast.UAdd,
-        ast.Not,
-        ast.And,
-        ast.Or,
-    ),
-    *(ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn, ast.Load),
-)
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.UAdd)
+_COMPARISONS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn)
+_OPERATORS = (*_ARITHMETIC, *_COMPARISONS, ast.Not, ast.And, ast.Or, ast.Load)
 _SIGNS: dict[int, Any] = {ord("≤"): "<=", ord("≥"): ">=", ord("≠"): "!=", ord("×"): "*", ord("\n"): " ", **MINUS_SIGNS}
 _WORD = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[^\W\d]\w*""")
 # In `15% - 4` and `15 % * x` the sign means per cent; in `15 % -4` and `15%x`, a remainder.
@@ -120,8 +105,10 @@ def as_text(node: Any) -> str:
 def parse(node: Any, line: int | None = None, may_draw: bool = False) -> Expression:
     text = as_text(node).strip()
     blank = Expression(text, line, None, frozenset())
-    if len(text) > limits.EXPRESSION_LENGTH * (1 if isinstance(node, str) and text[:1] != "[" else 250):
-        raise blank.error(f"an expression may have at most {limits.EXPRESSION_LENGTH:,} characters")
+    is_list = not isinstance(node, str) or text.startswith("[")
+    kind, longest = ("a list", limits.LIST_LENGTH) if is_list else ("an expression", limits.EXPRESSION_LENGTH)
+    if len(text) > longest:
+        raise blank.error(f"{kind} may have at most {longest:,} characters")
     if text.isdecimal():  # Python would refuse a leading zero
         return Expression(text, line, ast.Constant(parse_number(text, exact=True)), frozenset())
     source = _WORD.sub(_respell, _PERCENT.sub(r"(\1 / 100)", text.translate(_SIGNS)))
@@ -170,8 +157,8 @@ def _why_unreadable(text: str) -> str:
 
 def _check(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int) -> None:
     """Refuse what is outside the subset, collect the names, and make the numbers exact."""
-    if depth > DEEPEST:
-        raise ModelError(f"it is nested more than {DEEPEST} deep")
+    if depth > limits.EXPRESSION_NESTING:
+        raise ModelError(f"it is nested more than {limits.EXPRESSION_NESTING} deep")
     if not isinstance(node, _NODES + _OPERATORS):
         hints = {ast.BitXor: "write ** for a power", ast.BitAnd: "write 'and'", ast.BitOr: "write 'or'"}
         raise ModelError(hints.get(type(node), f"{type(node).__name__} is not part of the expression language"))

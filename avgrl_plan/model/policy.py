@@ -20,7 +20,7 @@ from .space import Space
 from .validation import sums_to_one
 
 STATES_SHOWN = 6  # by `repr`, which should fit on a line
-ACTIONS_SUGGESTED = 8
+ACTIONS_SUGGESTED = 8  # in a message; a state may have a million
 
 Place = Callable[[Any], str]  # starts the message about an error in a state
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from ..errors import ModelError, quoted
 from ..support.arrays import Array
 from ..support.factorize import factorize
 
-SMALLEST_FLOAT = 5e-324
+SMALLEST_FLOAT = math.ulp(0.0)
 MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{NON-BREAKING HYPHEN}\N{NO-BREAK SPACE}", "--- ")
 _DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _NUMBER = re.compile(rf"([+-]?) ?({_DECIMAL})(?: ?/ ?({_DECIMAL})| ?(%))?", re.ASCII)

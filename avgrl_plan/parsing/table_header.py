@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..errors import ModelError, ModelWarning, quoted
 
 HEADER_SEARCH = 50  # lines; more than any title takes
-LONGEST_HEADER = 10_000  # characters
+LONGEST_HEADER = 10_000  # characters; a file with no line breaks is not worth parsing four times
 SEPARATORS = ",;\t|"
 MISSPELLING = 0.8  # the likeness to an optional column at which an unknown one is taken for a slip
 SYNONYMS = {

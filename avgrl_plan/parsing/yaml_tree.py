@@ -110,7 +110,9 @@ def keywords(node: Any, allowed: Collection[str], what: str) -> Mapping:
 
 def mapping(node: Any, what: str) -> Mapping:
     if not isinstance(node, Mapping):
-        found = "a list" if isinstance(node, list) else quoted(node) if node else "nothing"
+        found = quoted(node) if node else "nothing"
+        if isinstance(node, list):
+            found = "a list"
         raise ModelError(f"{what} must be written as 'key: value' entries, but here is {found}")
     return node
 
@@ -161,7 +163,9 @@ def parse_yaml(data: bytes, path: str | Path) -> Any:
 def _explain(error: yaml.MarkedYAMLError, lines: list[str], line: int) -> str:
     text = lines[line] if line < len(lines) else ""
     begun = error.context_mark.line if error.context_mark else line
-    cause = f"{error.problem}" + f" ({error.context} from line {begun + 1})" * (begun != line)
+    cause = f"{error.problem}"
+    if begun != line:
+        cause += f" ({error.context} from line {begun + 1})"
     if spaced := [i for i in (line, line - 1) if 0 <= i < len(lines) and "\N{NO-BREAK SPACE}" in lines[i]]:
         return f"{cause}; line {spaced[0] + 1} has a no-break space where YAML needs an ordinary one"
     if text.startswith("```"):

@@ -26,7 +26,8 @@ from ..parsing.yaml_tree import ErrorList, Mapping, check_version, keywords, map
 from ..support.arrays import EXACT_BELOW
 from ..support.files import read_bytes
 
-_SHARED = {"mode", "steps", "settings", "grid", "force"}
+_SETTING_GROUPS = ("settings", "grid")
+_SHARED = {"mode", "steps", "force", *_SETTING_GROUPS}
 _TOP = _SHARED | {
     "format",
     "name",
@@ -102,21 +103,15 @@ class Spec:
         return self.path.parent / name if Path(name).suffix and not name.startswith("gym:") else name
 
     def _model(self, top: Mapping) -> Any:
-        options: dict[str, Any] = (
-            dict(keywords(top["options"], {"reward", "minimize", "axes", "terminal"}, "'options'"))
-            if "options" in top
-            else {}
-        )
+        options: dict[str, Any] = {}
+        if "options" in top:
+            options |= keywords(top["options"], {"reward", "minimize", "axes", "terminal"}, "'options'")
         options["minimize"] = _truth(options.get("minimize", "false"))
         parameters = mapping(top["parameters"], "'parameters'") if "parameters" in top else None
         return load(self._beside(scalar(top["model"], "'model'")), parameters, **options)
 
     def _cells(self, top: Mapping, entry: Any) -> list[Cell]:
-        own: dict[str, Any] = (
-            {"algorithm": entry}
-            if isinstance(entry, str)
-            else {key.lower(): v for key, v in mapping(entry, "a method").items()}
-        )
+        own: dict[str, Any] = {"algorithm": entry} if isinstance(entry, str) else _lower_case(entry, "a method")
         if "algorithm" not in own:
             raise ModelError("a method needs 'algorithm'")
         rule = find_rule(scalar(own.pop("algorithm"), "'algorithm'"))
@@ -128,34 +123,22 @@ class Spec:
             raise ModelError(f"a planner earns nothing, so {self.metrics[0]} cannot be the first metric")
         steps = whole_number("steps", parse_number(own.pop("steps", top.get("steps", "100000"))), 1, limits.STEPS)
         force = _truth(own.pop("force", top.get("force", "false")))
-        shared, private = (
-            {
-                k.lower(): v
-                for key in ("settings", "grid")
-                if key in node
-                for k, v in mapping(node[key], f"'{key}'").items()
-            }
-            for node in (top, own)
-        )
-        axes = {
-            name: self._choices(rule, name, node)
-            for name, node in (shared | private | own).items()
-            if name not in ("settings", "grid")
-        }
-        if (len(self.cells) + math.prod(map(len, axes.values()))) > min(
-            limits.STUDY_CELLS, limits.STUDY_RUNS / self.runs
-        ):
+        nodes = _listed_settings(top) | _listed_settings(own)
+        nodes |= {name: node for name, node in own.items() if name not in _SETTING_GROUPS}
+        axes = {name: self._choices(rule, name, node) for name, node in nodes.items()}
+        cell_count = len(self.cells) + math.prod(map(len, axes.values()))
+        if cell_count > limits.STUDY_CELLS or cell_count * self.runs > limits.STUDY_RUNS:
             raise ModelError(
                 f"a study may have at most {limits.STUDY_CELLS:,} cells and {limits.STUDY_RUNS:,} runs in all"
             )
         varied = tuple(name for name, choices in axes.items() if len(choices) > 1)
         cells = []
         for combination in itertools.product(*axes.values()):
-            shown, settings = (
-                {name: choice[i] for name, choice in zip(axes, combination, strict=True)} for i in (0, 1)
-            )
+            chosen = dict(zip(axes, combination, strict=True))
+            shown = {name: text for name, (text, _) in chosen.items()}
+            settings = {name: value for name, (_, value) in chosen.items()}
             cells.append(Cell(label, rule.name if rule.built_in else rule, mode, steps, force, shown, settings, varied))
-            cells[-1].trial(self.oracle)
+            cells[-1].trial(self.oracle)  # so that bad settings show before any work
         return cells
 
     def _choices(self, rule: Rule, name: str, node: Any) -> list[tuple[Any, Any]]:
@@ -172,6 +155,18 @@ class Spec:
         if not isinstance(item, str):
             return f"line {item.line}", read_policy(mdp, item, self.path, name)
         return item, self.oracle.policy(item if item in mdp.policies else self._beside(item))
+
+
+def _lower_case(node: Any, what: str) -> dict[str, Any]:
+    return {key.lower(): value for key, value in mapping(node, what).items()}
+
+
+def _listed_settings(entry: dict[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for group in _SETTING_GROUPS:
+        if group in entry:
+            settings |= _lower_case(entry[group], f"'{group}'")
+    return settings
 
 
 def _as_list(node: Any) -> list[Any]:

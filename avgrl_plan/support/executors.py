@@ -14,6 +14,10 @@ from ..errors import Error, ModelError, missing_extra
 from . import progress
 from .parallel import cores
 
+MOST_THREADS = 256  # more would only take memory
+QUEUED_JOBS = 4  # for each thread: none waits for work, and a huge study is not queued all at once
+CONNECTING_SECONDS = 10  # a scheduler that is up answers at once
+
 _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
 
 
@@ -36,7 +40,7 @@ class Threads:
     def __init__(self, workers: int | None = None) -> None:
         if workers is not None and workers < 1:
             raise ModelError(f"workers must be at least 1, not {workers}")
-        self.workers = min(workers or cores(), 256)
+        self.workers = min(workers or cores(), MOST_THREADS)
 
     def run(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         if min(self.workers, len(jobs)) <= 1:
@@ -52,9 +56,11 @@ class Threads:
         running: set[Future[Any]] = set()
         with ThreadPoolExecutor(self.workers) as pool:
             try:
-                while running := running | {
-                    pool.submit(copy_context().run, work, i) for i in islice(waiting, 4 * self.workers - len(running))
-                }:
+                while True:
+                    for i in islice(waiting, QUEUED_JOBS * self.workers - len(running)):
+                        running.add(pool.submit(copy_context().run, work, i))
+                    if not running:
+                        break
                     done, running = wait(running, return_when=FIRST_COMPLETED)
                     yield from (future.result() for future in done)
             finally:
@@ -75,7 +81,7 @@ class Cluster:
         except ImportError:
             raise missing_extra("running on a cluster", "cluster") from None
         try:
-            client = Client(self.address, timeout=10, set_as_default=False)
+            client = Client(self.address, timeout=CONNECTING_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ModelError(f"cannot reach a Dask scheduler at {self.address}: {error}") from None
         with client, warnings.catch_warnings():

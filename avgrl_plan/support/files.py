@@ -59,7 +59,7 @@ def read_text(path: str | Path) -> str:
 def replacing(path: str | Path, binary: bool = False) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` only once it is complete."""
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{secrets.token_hex(6)}.part")
+    partial = target.with_name(f".{secrets.token_urlsafe()}.part")
     try:
         if target.exists() and not target.is_file():
             raise ModelError(f"{path}: cannot write: it is not a regular file")

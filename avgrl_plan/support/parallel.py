@@ -12,7 +12,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-SLICE_WORK = 150_000
+SLICE_WORK = 150_000  # outcomes; fewer take less time than waking a thread
+SLICES_A_CORE = 8  # so that a thread that is held up leaves its share to the others
 
 
 def cores() -> int:
@@ -30,7 +31,7 @@ if hasattr(os, "register_at_fork"):
 
 def in_slices(function: Callable[..., Any], count: int, work: int, *arguments: Any) -> list[Any]:
     """Call `function(start, stop, *arguments)` on slices of `range(count)`; the results come in any order."""
-    slices = min(work // SLICE_WORK, 8 * cores(), count)
+    slices = min(work // SLICE_WORK, SLICES_A_CORE * cores(), count)
     if slices < 2:
         return [function(0, count, *arguments)]
     waiting = iter(range(slices))

@@ -9,6 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+FLOAT_DIGITS = 15  # as many as were typed, and none that rounding made
 LONGEST_FRACTION_SHOWN = 70  # characters, which fit on a line beside a label
 
 

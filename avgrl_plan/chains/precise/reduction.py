@@ -20,7 +20,7 @@ Charge = Callable[[int, float], None]  # is told the operations just done, and t
 
 
 class Step(NamedTuple):
-    """One state's removal, with the moves that it had by then."""
+    """One state's removal, with the transitions that it had by then."""
 
     state: int
     visits: Any  # for each arrival, before it leaves for another state

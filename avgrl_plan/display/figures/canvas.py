@@ -31,8 +31,8 @@ COLOURS = [
     "#BCBD22",
     "#17BECF",
 ]
-GRID_OPACITY = 0.25
-SAVED_DPI, NOTEBOOK_DPI = 160, 110
+GRID_OPACITY = 0.25  # faint enough not to be taken for data
+SAVED_DPI, NOTEBOOK_DPI = 160, 110  # sharp in print; about the width of a cell
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ...experiments.runs import Runs
 
 FIRST_LOGARITHMIC_STEP = 100  # before which every method is still at its start
-LOGARITHMIC_POINTS = 30
+LOGARITHMIC_POINTS = 30  # evenly spread, since the crowded late checkpoints would show only noise
 # One method that reaches rounding level should not flatten the others. So an axis of errors ends this far
 # below the worst final error, and this far below its top.
 BELOW_WORST, BELOW_TOP = 1e-5, 1e-7

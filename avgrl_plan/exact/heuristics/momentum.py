@@ -10,8 +10,8 @@ from ...support.arrays import INDEX, Indices, lengths
 CREEPING_SHARE = 0.01  # of the states: if more switch in a round, it is no threshold that moves
 STEADY_ROUNDS = 3  # with the same switch of action, before that is taken for a trend
 MOST_LEAPS = 300  # so that plain policy iteration, which is sure to end, has the last word
-FIRST_REACH = 2.0  # states
-DOUBLING, HALVING = 2.0, 0.5
+FIRST_REACH = 2.0  # states: twice what a round does by itself
+DOUBLING, HALVING = 2.0, 0.5  # of the reach, before and after it overshoots
 
 
 class Momentum:

@@ -1,4 +1,4 @@
-"""Models whose optimal gain differs by state: solve each maximal end component, then choose which to leave."""
+"""Solve each maximal end component, then choose which to leave."""
 
 from __future__ import annotations
 

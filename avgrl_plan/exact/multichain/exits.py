@@ -60,7 +60,7 @@ def _smallest_gain(problem: Problem, gain: Floats) -> float:
 
 
 def _collapse(problem: Problem, components: EndComponents, node: Indices) -> tuple[Transitions, Indices]:
-    """The moves between nodes, ending in one absorbing node, and the model's pair behind each (-1: stop)."""
+    """The transitions between nodes, ending in one absorbing node, and the model's pair behind each (-1: stop)."""
     transitions, end = problem.transitions, int(node.max()) + 1
     exits = np.flatnonzero(~components.internal)
     exit_node = node[owners(transitions.first_pair)[exits]]

@@ -105,7 +105,7 @@ def _follow_faint_advantages(chain: PreciseChain, tied: Indices) -> Indices:
 def _lasting_exact_ties(chain: PreciseChain, tied: Indices) -> Indices:
     """The exact ties that can change the recurrent classes, which is the only way for a tie to change the bias.
 
-    Among near ties the second bias would favour whichever well the rounding of the rewards happens to pay for.
+    Among near ties the second bias would favour whichever region the rounding of the rewards happens to pay for.
     """
     if len(tied):
         tied = tied[chain.advantages(Order.BIAS, tied) <= chain.noise(Order.BIAS)]

@@ -28,14 +28,14 @@ class Tables(NamedTuple):
 
 def start(task: Task, eta: float | None = None, kappa: float = 0.5) -> Tables:
     """The actor's step is `kappa` times the critic's, on rewards scaled to a range of 1."""
-    actor = (np.zeros(task.pairs), Policy.uniform(task).probabilities.copy())
     return Tables(
-        task.first_pair,
-        np.zeros(task.states),
-        np.zeros(1),
-        *actor,
-        eta or 1 / task.states,
-        kappa / task.reward_range[1],
+        first_pair=task.first_pair,
+        v=np.zeros(task.states),
+        gain=np.zeros(1),
+        preference=np.zeros(task.pairs),
+        probability=Policy.uniform(task).probabilities.copy(),
+        eta=eta or 1 / task.states,
+        actor_step=kappa / task.reward_range[1],
     )
 
 

@@ -31,16 +31,18 @@ class Tables(NamedTuple):
 
 
 def start(task: Task, penalty: float = 1.0) -> Tables:
-    estimates = (np.ones(task.pairs), np.zeros(task.pairs), np.zeros(1), np.zeros(1))
     return Tables(
-        task.first_pair,
-        task.target,
-        *estimates,
-        np.zeros(task.pairs),
-        np.zeros(task.pairs),
-        np.zeros(2),
-        penalty,
-        task.rng,
+        first_pair=task.first_pair,
+        target=task.target,
+        tau=np.ones(task.pairs),
+        dual=np.zeros(task.pairs),
+        excess=np.zeros(1),
+        gain=np.zeros(1),
+        visits=np.zeros(task.pairs),
+        paid=np.zeros(task.pairs),
+        sums=np.zeros(2),
+        penalty=penalty,
+        rng=task.rng,
     )
 
 

@@ -15,7 +15,8 @@ from ..rule import Rule, Task, Transition
 from ..settings import PROBABILITY
 from .traces import Trace, extend, start_trace
 
-MOST_STATES = 1_000
+MOST_STATES = 1_000  # a dense solve at each checkpoint then takes seconds in all
+RIDGE = 1e-12  # keeps the system solvable while the data still fall into several classes
 
 
 class Tables(NamedTuple):
@@ -56,7 +57,7 @@ def refresh(tables: Tables) -> None:
         tables.gain[0] = np.nan if len(seen) else 0.0
         return
     anchor = np.argmax(tables.weight[seen])  # its value is 0, and its column carries the gain
-    system = tables.matrix[np.ix_(seen, seen)] / tables.weight[seen, None] + 1e-12 * np.eye(len(seen))
+    system = tables.matrix[np.ix_(seen, seen)] / tables.weight[seen, None] + RIDGE * np.eye(len(seen))
     system[:, anchor] = 1
     solution = np.linalg.solve(system, tables.paid[seen] / tables.weight[seen])
     tables.gain[0], solution[anchor] = solution[anchor], 0

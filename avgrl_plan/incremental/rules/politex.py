@@ -16,6 +16,8 @@ from ..settings import POSITIVE, PROBABILITY
 from ..tables import USUAL_EPSILON, draw_pair, explore
 from .softmax import soften
 
+PHASE_STEPS = 100  # for each pair, by default: enough for Q to catch up with the new policy
+
 
 class Tables(NamedTuple):
     first_pair: Indices
@@ -34,15 +36,18 @@ def start(
     task: Task, eta: float | None = None, epsilon: float = USUAL_EPSILON, kappa: float = 1.0, phase: int | None = None
 ) -> Tables:
     """`kappa` weighs each phase's Q, on rewards scaled to a range of 1."""
-    tables = (
-        np.zeros(task.pairs),
-        np.zeros(1),
-        np.zeros(task.pairs),
-        Policy.uniform(task).probabilities.copy(),
-        np.zeros(1, np.int64),
+    return Tables(
+        first_pair=task.first_pair,
+        q=np.zeros(task.pairs),
+        gain=np.zeros(1),
+        preference=np.zeros(task.pairs),
+        probability=Policy.uniform(task).probabilities.copy(),
+        steps_taken=np.zeros(1, np.int64),
+        eta=eta or 1 / task.pairs,
+        epsilon=epsilon,
+        weight=kappa / task.reward_range[1],
+        phase=max(1, int(phase or PHASE_STEPS * task.pairs)),
     )
-    length = max(1, int(phase or 100 * task.pairs))
-    return Tables(task.first_pair, *tables, eta or 1 / task.pairs, epsilon, kappa / task.reward_range[1], length)
 
 
 def act(tables: Tables, state: int, rng: Any) -> Any:

@@ -17,6 +17,9 @@ from ..settings import POSITIVE
 from ..tables import v_value
 from .differential_td import td_error
 
+SPARE_MIXING_TIME = 10.0  # the values are clipped as if the model mixed in a step a state, and this many more
+LEAST_MASS = 1e-9  # so that a pair that looked poor can come back
+
 
 class Tables(NamedTuple):
     first_pair: Indices
@@ -32,15 +35,18 @@ class Tables(NamedTuple):
 
 def start(task: Task, kappa: float = 20.0) -> Tables:
     """The distribution's step is `kappa` times the values'."""
-    tables = (
-        np.zeros(task.states),
-        np.zeros(1),
-        np.ones(task.pairs),
-        np.zeros(task.pairs),
-        np.array([task.pairs, 0.0]),
-    )
     scale = task.reward_range[1]
-    return Tables(task.first_pair, *tables, kappa, scale, scale * (10.0 + task.states))
+    return Tables(
+        first_pair=task.first_pair,
+        v=np.zeros(task.states),
+        gain=np.zeros(1),
+        mass=np.ones(task.pairs),
+        averaged=np.zeros(task.pairs),
+        total=np.array([task.pairs, 0.0]),
+        kappa=kappa,
+        scale=scale,
+        bound=scale * (SPARE_MIXING_TIME + task.states),
+    )
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
@@ -51,7 +57,7 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     v[step.state] = min(v[step.state] + change * tables.scale, tables.bound)
     v[step.next_state] = max(v[step.next_state] - change * tables.scale, -tables.bound)
     tables.gain[0] += min(alpha * weight / pairs, 1.0) * delta
-    grown = max(mass[step.pair] * np.exp(min(tables.kappa * alpha * delta / tables.scale, 1.0)), 1e-9)
+    grown = max(mass[step.pair] * np.exp(min(tables.kappa * alpha * delta / tables.scale, 1.0)), LEAST_MASS)
     tables.total[0] += grown - mass[step.pair]
     tables.total[1] += 1
     mass[step.pair] = grown

@@ -15,8 +15,12 @@ from ...support.jit import inline
 from ..rule import Rule, Task, Transition
 from ..settings import Range
 
-MOST_ENTRIES = 200_000  # pairs times states
-MOST_SWEEPS = 2_000
+MOST_ENTRIES = 200_000  # pairs times states, all of which each sweep goes through
+MOST_SWEEPS = 2_000  # for one episode, in case the optimistic model is periodic
+REWARD_RADIUS, TRANSITION_RADIUS = 7 / 2, 14  # the paper's constants, in its inequalities 3 and 4
+# Value iteration on the likeliest model goes on from the last checkpoint's values, so it can be brief.
+REPORT_SWEEPS, REPORT_PRECISION = 200, 1e-5
+REPORT_STEP = 0.75  # of a full one, without which a periodic model never settles
 
 
 class Tables(NamedTuple):
@@ -39,11 +43,22 @@ class Tables(NamedTuple):
 def start(task: Task, delta: float = 0.05) -> Tables:
     if task.pairs * task.states > MOST_ENTRIES:
         raise NotApplicable(f"ucrl2 counts every pair by every state, and is limited to {MOST_ENTRIES:,} such counts")
-    by_pair = (np.zeros(task.pairs), np.zeros(task.pairs), np.ones(task.pairs), np.zeros(task.pairs))
-    by_state = (np.zeros(task.states), np.zeros(task.states), np.arange(task.states))
-    arrivals = np.zeros((task.pairs, task.states))
+    least_reward, reward_range = task.reward_range
     return Tables(
-        task.first_pair, np.zeros(task.pairs), np.zeros(1), *by_pair, arrivals, *by_state, *task.reward_range, delta
+        first_pair=task.first_pair,
+        q=np.zeros(task.pairs),
+        gain=np.zeros(1),
+        optimistic_q=np.zeros(task.pairs),
+        visits=np.zeros(task.pairs),
+        episode_ends_at=np.ones(task.pairs),
+        paid=np.zeros(task.pairs),
+        arrivals=np.zeros((task.pairs, task.states)),
+        optimistic=np.zeros(task.states),
+        likeliest=np.zeros(task.states),
+        ranking=np.arange(task.states),
+        least_reward=least_reward,
+        reward_range=reward_range,
+        delta=delta,
     )
 
 
@@ -64,19 +79,19 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
             tables.episode_ends_at[pair] = tables.visits[pair] + max(tables.visits[pair], 1.0)
             time += tables.visits[pair]
         actions = len(tables.q) / len(tables.ranking)
-        reward_width = 3.5 * np.log(2 * len(tables.q) * time / tables.delta)
-        move_width = 14 * len(tables.ranking) * np.log(2 * actions * time / tables.delta)
+        reward_width = REWARD_RADIUS * np.log(2 * len(tables.q) * time / tables.delta)
+        move_width = TRANSITION_RADIUS * len(tables.ranking) * np.log(2 * actions * time / tables.delta)
         _iterate(tables, reward_width, move_width, time**-0.5)
 
 
 def refresh(tables: Tables) -> None:
     seen = np.maximum(tables.visits, 1)
     values, first = tables.likeliest, tables.first_pair
-    for _ in range(200):
-        q = (tables.paid + tables.arrivals @ values) / seen + (tables.visits == 0) * values.min()
+    for _ in range(REPORT_SWEEPS):
+        q = np.where(tables.visits > 0, (tables.paid + tables.arrivals @ values) / seen, values.min())
         rise = segment_max(q, first) - values
-        values += 0.75 * (rise - rise[0])
-        if np.ptp(rise) < 1e-5:
+        values += REPORT_STEP * (rise - rise[0])
+        if np.ptp(rise) < REPORT_PRECISION:
             break
     tables.q[:] = tables.reward_range * q
     tables.gain[0] = tables.least_reward + tables.reward_range * np.average(rise, weights=segment_sum(seen, first))

@@ -15,7 +15,9 @@ from ..tables import no_value
 from .tally import Tally, record, start_tally
 
 POWER_STEP = 0.75  # of a full one, without which a periodic batch never settles
-MOST_PUSHES = 5_000
+MOST_PUSHES = 5_000  # at one checkpoint; the next goes on from there
+SEED_WEIGHT = 1e-6  # pairs that are new to the batch need some weight to grow from
+SETTLED = 1e-8  # a mean change of τ far below the error of any batch
 
 
 class Tables(NamedTuple):
@@ -41,7 +43,7 @@ def refresh(tables: Tables) -> None:
     pair, successor, times = batch.pair[used], batch.successor[used].astype(np.intp), batch.times[used]
     counts, share = np.diff(tables.first_pair), batch.visits / batch.visits.sum()
     onward = np.divide(tables.target, batch.visits, out=np.zeros(len(tau)), where=batch.visits > 0)
-    tau += 1e-6  # pairs that are new to the batch need some weight to grow from
+    tau += SEED_WEIGHT
     tau /= (tau * share).sum()
     for _ in range(MOST_PUSHES):
         pushed = np.repeat(np.bincount(successor, times * tau[pair], len(counts)), counts) * onward
@@ -50,7 +52,7 @@ def refresh(tables: Tables) -> None:
             break
         change = POWER_STEP * (pushed / (pushed * share).sum() - tau)
         tau += change
-        if (abs(change) * share).sum() < 1e-8:
+        if (abs(change) * share).sum() < SETTLED:
             break
     tables.gain[0] = (tau[pair] * batch.paid[used]).sum() / batch.visits.sum()
 
