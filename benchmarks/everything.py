@@ -85,7 +85,7 @@ def garnet(states: int) -> ap.MDP:
 
 
 def write_inputs(folder: Path, n: int) -> None:
-    import polars
+    import pyarrow.csv
 
     for suffix in SUFFIXES:
         ap.save(garnet(n), folder / f"model.{suffix}")
@@ -96,7 +96,7 @@ def write_inputs(folder: Path, n: int) -> None:
     rng = np.random.default_rng(0)
     state, action = rng.integers(50, size=100 * n + 1), rng.integers(2, size=100 * n)
     columns = {"state": state[:-1], "action": action, "reward": rng.random(100 * n).round(4), "next_state": state[1:]}
-    polars.DataFrame(columns).write_csv(folder / "log.csv")
+    pyarrow.csv.write_csv(pyarrow.table(columns), folder / "log.csv", pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
 def time_call(name: str, n: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..graph.transitions import Transitions
 from ..support.arrays import Floats
-from ..support.jit import in_place_kernel, inline
+from ..support.jit import inline, kernel
 from ..support.parallel import in_slices
 
 
@@ -25,7 +25,7 @@ def drifts(transitions: Transitions, values: Floats) -> Floats:
     return out
 
 
-@in_place_kernel
+@kernel
 def _drifts(start: int, stop: int, transitions: Transitions, values: Floats, out: Floats) -> None:
     if len(out) == len(values):  # a chain
         for state in range(np.uint32(start), np.uint32(stop)):

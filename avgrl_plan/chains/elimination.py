@@ -15,7 +15,7 @@ import numpy as np
 from ..graph.transitions import Transitions
 from ..support import progress
 from ..support.arrays import INDEX, TINY, Floats, Indices, Mask, segment_argmax, segment_sum, spread
-from ..support.jit import in_place_kernel, inline, kernel
+from ..support.jit import inline, kernel
 
 # Each state leaks this share of its outflow to the reference, so that no hitting time overflows.
 LEAK = 1e-200
@@ -166,7 +166,7 @@ def _enqueue(queue: Indices, size: int, state: int) -> int:
     return (size - place) // 2
 
 
-@in_place_kernel
+@kernel
 def _eliminate_rows(
     chain: Transitions,
     rows: Rows,

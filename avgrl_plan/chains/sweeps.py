@@ -9,7 +9,7 @@ import numpy as np
 from ..graph.transitions import Transitions
 from ..model.timing import duration_of
 from ..support.arrays import Floats, Indices, Mask
-from ..support.jit import in_place_kernel, inline
+from ..support.jit import inline, kernel
 from ..support.parallel import in_slices
 from .drift import drift
 from .problem import remove_gain
@@ -67,10 +67,10 @@ def _propagate(
         following[state] = residual[state] + step * drift(chain, state, residual, residual[state])
 
 
-_sweep_once = in_place_kernel(_propagate)
+_sweep_once = kernel(_propagate)
 
 
-@in_place_kernel
+@kernel
 def _sweep_blocks(
     start: int,
     stop: int,

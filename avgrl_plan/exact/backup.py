@@ -10,7 +10,7 @@ from ..chains.drift import drift
 from ..graph.transitions import Transitions
 from ..model.timing import duration_of
 from ..support.arrays import INDEX, Floats, Indices, frozen
-from ..support.jit import in_place_kernel
+from ..support.jit import kernel
 from ..support.parallel import in_slices
 
 BACKUP_OVERHEAD = 100_000  # what a backup and its bounds cost in Python, in outcomes
@@ -35,7 +35,7 @@ def back_up(
     return Backup(improved, best, own, sum(in_slices(_back_up, states, transitions.size, *arguments)))
 
 
-@in_place_kernel
+@kernel
 def _back_up(
     start: int,
     stop: int,

@@ -25,6 +25,15 @@ from .tie_breaking import break_ties
 
 def optimise(problem: Problem, solver: Solver, options: Options) -> Optimum:
     """The caller must look at what is `certified`. A solver that has nothing to show raises `NotConverged`."""
+    optimum = _optimum_from(problem, solver, options)
+    if optimum.certified.all() or not options.has_start:
+        return optimum
+    # A poor start may cost time, but never the answer.
+    afresh = _optimum_from(problem, solver, Options(options.tolerance, options.optimality))
+    return afresh._replace(counts=optimum.counts + afresh.counts)
+
+
+def _optimum_from(problem: Problem, solver: Solver, options: Options) -> Optimum:
     with np.errstate(all="ignore"):  # an overflow leaves the bounds open
         if options.optimality == "bias":
             optimum = _bias_optimal(problem, solver, options)

@@ -28,6 +28,10 @@ class Options:
     initial_values: Floats | None = None
     chain_solver: ChainSolver | None = None  # that has worked on the same states, and so knows good orders of them
 
+    @property
+    def has_start(self) -> bool:
+        return self.initial_policy is not None or self.initial_values is not None
+
     def starting_point(self, problem: Problem) -> tuple[Indices, Values]:
         """What was given; in place of a policy, the greedy one."""
         values = Values.zero(problem)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..support.arrays import INDEX, Floats, Indices, frozen, offsets
-from ..support.jit import in_place_kernel, kernel
+from ..support.jit import kernel
 from ..support.parallel import in_slices
 
 BATCH = 64  # rows whose cache misses can overlap before the first is evicted again
@@ -102,7 +102,7 @@ def _first_outcomes(first_outcome: Indices, pairs: Indices) -> Indices:
     return first
 
 
-@in_place_kernel
+@kernel
 def _copy_rows(
     start: int,
     stop: int,

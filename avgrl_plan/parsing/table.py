@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,20 +15,21 @@ import pyarrow.compute as pc
 from ..errors import ModelError
 from ..support.arrays import Array, Indices
 from ..support.factorize import factorize
-from ..support.files import from_spreadsheet, read_utf8
+from ..support.files import from_spreadsheet, read_utf8, with_line_feeds
 from .numerals import is_in_plain_range, parse_numbers
 from .table_cells import line_after, read_cells
 from .table_header import HEADER_SEARCH, Header, find_header
 from .table_numbers import Notation
 
+_LINE = rb"([^\r\n]*)(?:\r\n|\r|\n|\Z)"
+
 
 def read_table(path: Path, names: Sequence[str], required: Sequence[str] = (), optional: Sequence[str] = ()) -> Table:
     """It must have the columns of `names` and the `required` columns of numbers, and may have `optional` ones."""
-    data = io.BytesIO(read_utf8(path))
-    top = list(itertools.islice(data, HEADER_SEARCH))
-    header = find_header([line.decode() for line in top], path, [*names, *required], optional)
-    data.seek(sum(map(len, top[: header.line])))
-    return Table(path, header, read_cells(data.read(), header, path), names)
+    data = read_utf8(path)
+    top = list(itertools.islice(re.finditer(_LINE, data), HEADER_SEARCH))
+    header = find_header([line[1].decode() for line in top], path, [*names, *required], optional)
+    return Table(path, header, read_cells(data, top[header.line - 1].end(), header, path), names)
 
 
 class Table:
@@ -54,7 +55,7 @@ class Table:
     def names(self, column: str, known: Sequence[str] = ()) -> tuple[list[str], Indices]:
         """The names in order of appearance, after those already `known`, and each row's position among them."""
         texts, codes = _distinct(self._columns[column])
-        tidy = [from_spreadsheet(text.strip()) for text in texts]
+        tidy = [from_spreadsheet(with_line_feeds(text).strip()) for text in texts]
         if "" in tidy:
             row = int(np.argmax(codes == tidy.index("")))
             raise ModelError(f"{self.place(row)}the {column} is empty; every row needs one")

@@ -15,13 +15,15 @@ from ..errors import ModelError
 from .table_header import Header
 
 
-def read_cells(body: bytes, header: Header, path: Path) -> Any:
-    """An Arrow table with a row for each of the file's, empty ones too. Short rows are filled up with empty cells."""
-    body = _without_spaces_before_quotes(body, header.separator.encode())
-    cells, uneven = _split(body, header, path)
+def read_cells(data: bytes, start: int, header: Header, path: Path) -> Any:
+    """An Arrow table of the rows from `start` on, empty ones too. Short rows are filled up with empty cells."""
+    is_quoted = data.find(b'"', start) >= 0
+    if is_quoted and data.find(b' "', start) >= 0:
+        data, start = _without_spaces_before_quotes(data[start:], header.separator.encode()), 0
+    cells, uneven = _split(memoryview(data)[start:], header, path, is_quoted)
     if not uneven:
         return cells
-    evened, still_uneven = _split("".join(_evened(row, header) for row in uneven).encode(), header, path)
+    evened, still_uneven = _split("".join(_evened(row, header) for row in uneven).encode(), header, path, is_quoted)
     position = np.array([row.number - 1 for row in uneven])
     if still_uneven:
         first = still_uneven[0].number - 1
@@ -37,11 +39,11 @@ def read_cells(body: bytes, header: Header, path: Path) -> Any:
 
 def line_after(rows: Any, header: Header) -> int:
     """The line in the file that follows the header and these rows, whose cells may hold line breaks."""
-    breaks = sum(pc.sum(pc.count_substring(column, "\n"), min_count=0).as_py() for column in rows.columns)
+    breaks = sum(pc.sum(pc.count_substring_regex(column, r"\r\n?|\n"), min_count=0).as_py() for column in rows.columns)
     return header.line + len(rows) + breaks + 1
 
 
-def _split(body: bytes, header: Header, path: Path) -> tuple[Any, list[Any]]:
+def _split(body: bytes | memoryview, header: Header, path: Path, is_quoted: bool) -> tuple[Any, list[Any]]:
     """The rows that are as wide as the header, and Arrow's accounts of the others."""
     uneven = []
 
@@ -53,7 +55,7 @@ def _split(body: bytes, header: Header, path: Path) -> tuple[Any, list[Any]]:
     reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False)  # threads would not number the rows
     parsing = pyarrow.csv.ParseOptions(
         delimiter=header.separator,
-        newlines_in_values=b'"' in body,
+        newlines_in_values=is_quoted,
         ignore_empty_lines=False,
         invalid_row_handler=set_aside,
     )
@@ -77,7 +79,5 @@ def _evened(row: Any, header: Header) -> str:
 
 def _without_spaces_before_quotes(body: bytes, separator: bytes) -> bytes:
     """People type `a, "b, c"`, where Arrow would take the quotation marks for part of the text."""
-    if b'"' not in body or b' "' not in body:  # one byte is much the quicker to look for
-        return body
-    quoted_cell = rb'(?<![^\n%s]) *+("(?:[^"]|"")*+")' % re.escape(separator)
+    quoted_cell = rb'(?<![^\r\n%s]) *+("(?:[^"]|"")*+")' % re.escape(separator)
     return re.sub(quoted_cell, rb"\1", body)

@@ -39,12 +39,11 @@ def read_bytes(path: str | Path, limit: int = limits.TEXT_BYTES) -> bytes:
 
 
 def read_utf8(path: str | Path) -> bytes:
-    """Valid UTF-8 with no byte order mark, and with every line ending as a line feed."""
+    """Valid UTF-8, with no byte order mark."""
     data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        data.decode()
+        if not data.isascii():
+            data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ModelError(f"{path}:{line}: the file is not UTF-8 text; save it again with the UTF-8 encoding") from None
@@ -52,7 +51,12 @@ def read_utf8(path: str | Path) -> bytes:
 
 
 def read_text(path: str | Path) -> str:
-    return read_utf8(path).decode()
+    return with_line_feeds(read_utf8(path).decode())
+
+
+def with_line_feeds(text: str) -> str:
+    """In place of every other line ending."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 @contextmanager

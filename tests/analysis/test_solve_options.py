@@ -78,3 +78,9 @@ def test_a_solver_leaves_its_start_alone():
     policy, values = frozen(problem.transitions.first_pair[:-1]), frozen(np.zeros(problem.transitions.states))
     for solver in SOLVERS.values():
         assert solver.solve(problem, Options(1e-6, initial_policy=policy, initial_values=values)).bounds.closed
+
+
+@pytest.mark.parametrize("method", ["auto", "rvi"])
+def test_a_wild_start_costs_only_time(method):
+    mdp = ap.load("machine")
+    assert ap.solve(mdp, method, initial_values=[1e100, -1e100]).start_gain == pytest.approx(19 / 9, rel=1e-9)

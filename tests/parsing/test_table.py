@@ -10,6 +10,7 @@ from samples import CSV, gain
         CSV,
         CSV.encode("utf-8-sig"),
         CSV.replace("\n", "\r\n"),
+        CSV.replace("\n", "\r"),
         CSV.replace(",", "\t"),
         CSV.replace(",", ", "),
         CSV.replace(",", ";").replace(".", ","),

@@ -16,7 +16,7 @@ from ...graph.digraph import sweep_orders
 from ...graph.transitions import Transitions
 from ...model.timing import duration_of
 from ...support.arrays import Floats, Indices
-from ...support.jit import in_place_kernel
+from ...support.jit import kernel
 
 
 def looked_ahead(
@@ -44,7 +44,7 @@ class LookAhead:
         return values._replace(correction=correction), policy
 
 
-@in_place_kernel
+@kernel
 def _gauss_seidel(
     transitions: Transitions,
     reward: Floats,

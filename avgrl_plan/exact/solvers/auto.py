@@ -45,13 +45,12 @@ def auto(problem: Problem, options: Options) -> Iterate:
     opening = _value_iteration(problem, options) if solver.method == LinearMethod.SWEEPS else None
     if opening is not None and opening.bounds.closed:
         return opening
-    is_informed = options.initial_policy is not None or options.initial_values is not None
     if opening is not None:
         return _from(opening, solver, options.tolerance).after(opening.counts)
     policy, values = options.starting_point(problem)
-    if not is_informed:
+    if not options.has_start:
         policy = headed_for_rewards(problem, policy)
-    return _from(Iterate(policy, values, Bounds.unknown(problem)), solver, options.tolerance, is_informed)
+    return _from(Iterate(policy, values, Bounds.unknown(problem)), solver, options.tolerance, options.has_start)
 
 
 def _backup_work(problem: Problem) -> float:

@@ -21,6 +21,8 @@ from .source import Batch, Draw
 
 BATCH_STEPS = 10_000  # enough to hide the cost of entering that loop
 
+_NUMBERS = (float, Real, np.bool_)  # the test for Real is slow, and seldom needed after the first
+
 Simulate = Callable[[Any, Any, np.random.Generator], tuple[float, Any]]
 
 
@@ -35,7 +37,7 @@ class SimulatorSource:
     def batches(self, rng: np.random.Generator, steps: int) -> Iterator[Batch]:
         while True:
             pairs = self._draw_pairs(min(BATCH_STEPS, steps), rng)
-            rewards, successors = zip(*(self._step(pair, rng) for pair in pairs), strict=True)
+            rewards, successors = self._steps(pairs, rng)
             ratio = None if self._policies is None else self._policies.ratio[pairs]
             yield recorded(self._spaces.space, pairs, rewards, successors, None, ratio)
 
@@ -46,12 +48,16 @@ class SimulatorSource:
         states = rng.integers(len(self._spaces.states), size=count)
         return [draw_pair(first_pair, behaviour, state, rng) for state in states]
 
-    def _step(self, pair: int, rng: np.random.Generator) -> tuple[Any, int]:
-        state, action = self._choices[pair]
-        result: Any = self._simulate(state, action, rng)
-        is_two = isinstance(result, tuple | list) and len(result) == 2
-        if not (is_two and isinstance(result[0], float | Real | np.bool_) and math.isfinite(result[0])):
-            raise ModelError(
-                f"for {(state, action)!r} the function returned {result!r}, not (a finite reward, the next state)"
-            )
-        return result[0], self._spaces.index(result[1])
+    def _steps(self, pairs: list[int], rng: np.random.Generator) -> tuple[list[Any], list[int]]:
+        rewards, successors = [], []
+        for pair in pairs:
+            state, action = self._choices[pair]
+            result: Any = self._simulate(state, action, rng)
+            is_two = isinstance(result, (tuple, list)) and len(result) == 2
+            if not (is_two and isinstance(result[0], _NUMBERS) and math.isfinite(result[0])):
+                raise ModelError(
+                    f"for {(state, action)!r} the function returned {result!r}, not (a finite reward, the next state)"
+                )
+            rewards.append(result[0])
+            successors.append(self._spaces.index(result[1]))
+        return rewards, successors
