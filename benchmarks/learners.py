@@ -14,8 +14,8 @@ import numpy as np
 from measuring import best_of, header, row, timed
 
 import avgrl_plan as ap
-from avgrl_plan.experiments.learn import model_trial
 from avgrl_plan.experiments.oracle import Oracle
+from avgrl_plan.experiments.preparation import model_trial
 from avgrl_plan.incremental.catalogue import RULES
 from avgrl_plan.incremental.sources.model import draw_outcome
 from avgrl_plan.incremental.tables import draw_pair

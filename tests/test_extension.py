@@ -49,8 +49,9 @@ def test_one_file_and_one_line(cli, tmp_path):
     assert cli("convert", "machine", "machine.new").returncode == 0
     assert json.loads(cli("solve", "machine.new", "--method", "new", "--json").stdout)["gain"] == pytest.approx(19 / 9)
     assert "new-q" in cli("list").stdout and "new-q" in cli("check", "machine").stdout
-    compared = cli("learn", "machine", "--algorithm", "new-q", "--steps", "100", "--json")
-    assert json.loads(compared.stdout)["algorithm"] == "new-q"
+    learned = cli("learn", "machine", "--algorithm", "new-q", "--steps", "100", "--json")
+    assert json.loads(learned.stdout)["algorithm"] == "new-q"
+    assert "new-q" in cli("compare", "machine", "--steps", "100", "--runs", "1").stdout
 
 
 def test_nothing_outside_its_file_names_a_rule():

@@ -36,7 +36,7 @@ class ByState(Result, HoldsPolicy):
 
     def __getitem__(self, state: str | int) -> dict[str, Any]:
         """One state's results, by name or index."""
-        return records(self.columns_for(np.array([self.mdp.states.meant(state)])))[0]
+        return records(self.columns_for(np.array([self.mdp.states.position_of_given(state)])))[0]
 
     def columns(self) -> dict[str, list[Any]]:
         return self.columns_for(np.arange(len(self.gain)))

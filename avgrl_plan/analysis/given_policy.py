@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..formats.policy_file import load_policy
 from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..model.policy_input import as_policy
@@ -19,6 +18,8 @@ def means_optimal(mdp: MDP, given: Any) -> bool:
 def read_given_policy(mdp: MDP, given: Any) -> Policy:
     """Anything but "optimal", which needs a solver."""
     if _is_file(mdp, given):
+        from ..formats.policy_file import load_policy  # solving needs no file format
+
         return load_policy(mdp, Path(given))
     return as_policy(mdp, given)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
@@ -105,6 +106,8 @@ def _with_policy(options: Options, mdp: MDP, given: Any) -> Options:
 
 
 def _checked_values(mdp: MDP, given: Any) -> Floats:
+    if isinstance(given, Mapping):
+        raise ModelError("initial_values must be a sequence, in the order of the states")
     values = real_array(given, "initial_values")
     if values.shape != (len(mdp.states),) or not (abs(values) <= limits.MAGNITUDE).all():
         raise ModelError(

@@ -79,6 +79,10 @@ class ChainSolver:
         precondition = _incomplete_factors if self.method == LinearMethod.KRYLOV else self._hierarchy
         return KrylovEquations(self.method, chain, self._band, precondition)
 
+    def switch_to(self, method: LinearMethod) -> None:
+        """For the chains that are set up from now on."""
+        self.method = method
+
     def stronger_method(self, equations: Equations) -> LinearMethod | None:
         """None if these are solved exactly already, or if the next method is beyond the budget."""
         if equations.method == LinearMethod.SWEEPS:

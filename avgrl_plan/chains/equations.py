@@ -20,7 +20,7 @@ from .elimination import LEAK, Factors
 from .krylov import bicgstab
 from .multilevel import Multilevel
 from .ordering import Numbering
-from .problem import largest, remove_gain, selected
+from .problem import largest, remove_gain_in_place, selected
 from .sweeps import sweep
 
 ONE_SOLVE = 1e-10  # of a residual: the least that one iterative solve is asked to leave, as rounding soon stops it
@@ -122,7 +122,7 @@ class KrylovEquations(Equations):
             steps += 1
             progress.report(f"evaluating a policy by {self.method}")
             image = drifts(chain.transitions, values)
-            remove_gain(image, chain.duration, chain.blocks)
+            remove_gain_in_place(image, chain.duration, chain.blocks)
             return np.negative(image, out=image)
 
         unit = self._unit(residual, wanted)

@@ -140,7 +140,7 @@ def largest(values: Floats, blocks: Indices) -> Floats:
     return np.maximum(segment_max(values, blocks), -segment_min(values, blocks))
 
 
-def remove_gain(residual: Floats, duration: Floats | None, blocks: Indices) -> Floats:
+def remove_gain_in_place(residual: Floats, duration: Floats | None, blocks: Indices) -> Floats:
     """Subtract, in place, the gain·τ that brings each block's sum to 0, and return that gain."""
     if duration is None:
         gain = segment_sum(residual, blocks) / np.diff(blocks)

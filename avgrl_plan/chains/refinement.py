@@ -10,7 +10,7 @@ import numpy as np
 from ..support.arrays import Floats, Indices
 from .drift import drifts
 from .equations import ONE_SOLVE, Equations
-from .problem import Problem, as_rates, largest, remove_gain, selected
+from .problem import Problem, as_rates, largest, remove_gain_in_place, selected
 from .values import Values
 
 # Past this many steps to the reference, two floats cannot hold values whose residual is small.
@@ -34,7 +34,7 @@ def residual_of(values: Values, policy: Indices, equations: Equations) -> tuple[
     chain = equations.chain
     residual = drifts(chain.transitions, values.correction)
     residual += values.reward[policy]
-    return residual, remove_gain(residual, chain.duration, chain.blocks)
+    return residual, remove_gain_in_place(residual, chain.duration, chain.blocks)
 
 
 def residual_size(residual: Floats, problem: Problem, policy: Indices) -> Floats:
@@ -60,7 +60,7 @@ def refine(
             residual, gain = residual_of(values, policy, equations)
         else:
             residual = rates.copy() if chain.duration is None else rates * chain.duration
-            gain = remove_gain(residual, chain.duration, chain.blocks)
+            gain = remove_gain_in_place(residual, chain.duration, chain.blocks)
         estimate = values.offset + gain
         allowed = wanted(estimate)
         if (values.foldable_error(gain) > ROUNDING_SHARE * allowed).any():

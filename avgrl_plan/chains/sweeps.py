@@ -12,7 +12,7 @@ from ..support.arrays import Floats, Indices, Mask
 from ..support.jit import inline, kernel
 from ..support.parallel import in_slices
 from .drift import drift
-from .problem import remove_gain
+from .problem import remove_gain_in_place
 
 DAMPING = 0.75  # the share of a full step; the rest stays put, without which a periodic chain never settles
 # Paces are the share of the residual that is left after two sweeps.
@@ -44,7 +44,7 @@ def sweep(chain: Transitions, duration: Floats | None, blocks: Indices, residual
     while 1 < size <= allowed:
         in_slices(_sweep_once, chain.states, chain.size, chain, step, residual, spare, values)
         in_slices(_sweep_once, chain.states, chain.size, chain, step, spare, residual, values)
-        remove_gain(residual, duration, blocks)
+        remove_gain_in_place(residual, duration, blocks)
         before, size = size, max(residual.max(), -residual.min())
         allowed = SLOWEST_PACE * min(allowed, HEAD_START * before)
         sweeps += 2

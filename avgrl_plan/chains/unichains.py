@@ -46,7 +46,7 @@ class Unichains:
         self._states = np.arange(problem.transitions.states)
 
     def switch_to(self, method: LinearMethod) -> None:
-        self.solver.method = method
+        self.solver.switch_to(method)
         self.equations = self.solver.set_up(self.problem.transitions, self.problem.duration)
 
     @property

@@ -40,12 +40,12 @@ def _optimum_from(problem: Problem, solver: Solver, options: Options) -> Optimum
         else:
             optimum = _gain_optimal(problem, solver, options)
             if options.tolerance is None and optimum.certified.all():
-                optimum = _widened(optimum, PolicyValues(problem, optimum.policy, optimum.warm_start))
+                optimum = _settled(optimum, PolicyValues(problem, optimum.policy, optimum.warm_start))
     return optimum._replace(certified=optimum.certified & _is_within(optimum, options.tolerance))
 
 
 def _is_within(optimum: Optimum, tolerance: float | None) -> Mask:
-    return optimum.upper - optimum.lower <= (tolerance or np.inf)
+    return optimum.upper - optimum.lower <= (np.inf if tolerance is None else tolerance)
 
 
 def _bias_optimal(problem: Problem, solver: Solver, options: Options) -> Optimum:
@@ -57,7 +57,7 @@ def _bias_optimal(problem: Problem, solver: Solver, options: Options) -> Optimum
     if not optimum.certified.all():
         return optimum
     values, counts = break_ties(PolicyValues(problem, optimum.policy, optimum.warm_start))
-    return _widened(optimum._replace(counts=optimum.counts + counts), values)
+    return _settled(optimum._replace(counts=optimum.counts + counts), values)
 
 
 def _gain_optimal(problem: Problem, solver: Solver, options: Options) -> Optimum:
@@ -96,8 +96,11 @@ def _of_whole_model(iterate: Iterate) -> Optimum:
     )
 
 
-def _widened(optimum: Optimum, values: PolicyValues) -> Optimum:
-    """With the policy of `values`, and with bounds that allow for the rounding of the model's own numbers."""
+def _settled(optimum: Optimum, values: PolicyValues) -> Optimum:
+    """With the policy of `values`, and with bounds that allow for the rounding of the model's own numbers.
+
+    A gain that those bounds cannot tell from 0 becomes 0.
+    """
     gain, lower, upper = optimum.gain, optimum.lower, optimum.upper
     noise = INPUT_ROUNDING * abs(gain)
     with suppress(NotConverged):  # the certificate stands even if the policy cannot be evaluated

@@ -37,7 +37,8 @@ class History:
     def record(self, evaluated: Evaluated, backup: Backup, bounds: Bounds) -> None:
         self.rounds += 1
         progress.report(f"policy iteration, round {self.rounds}: {bounds.describe()}")
-        if self.rounds == 1 or bounds.closed or not bounds.shortfall >= self.best.bounds.shortfall:
+        is_no_better = bounds.shortfall >= self.best.bounds.shortfall
+        if self.rounds == 1 or bounds.closed or not is_no_better:
             self.best = Iterate(backup.policy, evaluated.values, bounds)
         fingerprint = zlib.crc32(backup.policy.data)
         if bounds.shortfall < self._milestone / 2:
@@ -51,6 +52,7 @@ class History:
             self.stalled_rounds = self.stalled_rounds + 1 if is_stalled else 0
         self._seen.add(fingerprint)
         self.switching_share = backup.switches / len(backup.policy)
-        self.narrowest = np.fmin(np.where(self.narrowest > 0, self.narrowest, np.inf), bounds.width)
+        known = np.where(self.narrowest > 0, self.narrowest, np.inf)
+        self.narrowest = np.fmin(known, bounds.width)
         hopeless = self.stalled_rounds >= STALLED_ROUNDS or self._setbacks >= SETBACKS
         self.finished = bounds.closed or hopeless or self.rounds > self._most_rounds

@@ -22,7 +22,7 @@ from .unichain_policy import ClassJoiner, without_nearly_closed_sets
 # Shares of the width that the bounds aim for. Two residuals and a margin fit within it, and the margin is as large
 # as the difference between two residuals, so that a tied action does not win by noise.
 RESIDUAL, MARGIN = 0.2, 0.4
-MOST_STATES = 0.5  # the share in finished blocks at which the others go on alone
+FINISHED_SHARE = 0.5  # the share in finished blocks at which the others go on alone
 MOST_STEERINGS = 3  # out of nearly closed sets, for one policy; each may uncover another, and long floats do the rest
 
 AllowedResidual = Callable[[bool], Floats | None]  # by block, given whether the chain is eliminated; None for none
@@ -40,8 +40,8 @@ class Evaluated(NamedTuple):
 class PolicyEvaluator:
     """Evaluates one policy after another, and keeps the equations of the last."""
 
-    def __init__(self, problem: Problem, solver: ChainSolver) -> None:
-        self.problem, self.solver = problem, solver
+    def __init__(self, problem: Problem, chain_solver: ChainSolver) -> None:
+        self.problem, self.chain_solver = problem, chain_solver
         self.equations: Equations | None = None
         self.krylov_steps: Counter[LinearMethod] = Counter()
         self._policy: Indices | None = None  # that of the equations
@@ -63,7 +63,7 @@ class PolicyEvaluator:
         """Fit `values` to the policy, whose own `rates` may be known. None if the problem has several gains."""
         was_too_deep = False
         if not self._is_ready_for(policy):
-            self.solver.reconsider()
+            self.chain_solver.reconsider()
             if (prepared := self._prepare(policy)) is None:
                 return None
             if self._is_eliminated or not np.array_equal(prepared.policy, policy):
@@ -73,12 +73,12 @@ class PolicyEvaluator:
         allowed = allowed_residual(self._is_eliminated)
         evaluated = self._refine(policy, values, accuracy, allowed, rates)
         while not evaluated.succeeded and (stronger := self._stronger_method()) is not None:
-            self.solver.method = stronger
+            self.chain_solver.switch_to(stronger)
             if (prepared := self._prepare(evaluated.policy)) is None:
                 return None
             was_too_deep |= prepared.was_too_deep
             evaluated = self._refine(prepared.policy, self._worth_keeping(evaluated.values), accuracy, allowed, None)
-        self._evaluations[str(self.solver.method)] += 1
+        self._evaluations[str(self.chain_solver.method)] += 1
         return evaluated._replace(lacks_precision=was_too_deep or (self._is_eliminated and not evaluated.succeeded))
 
     def sweep(
@@ -86,17 +86,17 @@ class PolicyEvaluator:
     ) -> Evaluated:
         """Like `evaluate` while the method is sweeps, but content with what they achieve."""
         self._set_up(policy, self._chain_of(policy))
-        self._evaluations[str(self.solver.method)] += 1
+        self._evaluations[str(self.chain_solver.method)] += 1
         return self._refine(policy, values, accuracy, allowed, rates)
 
     def stop_sweeping(self) -> None:
         stronger = self._stronger_method()
         assert stronger is not None
-        self.solver.method = stronger
+        self.chain_solver.switch_to(stronger)
 
     def _stronger_method(self) -> LinearMethod | None:
         assert self.equations is not None
-        return self.solver.stronger_method(self.equations)
+        return self.chain_solver.stronger_method(self.equations)
 
     @property
     def _is_eliminated(self) -> bool:
@@ -106,7 +106,11 @@ class PolicyEvaluator:
         return self._policy is not None and np.array_equal(policy, self._policy)
 
     def _is_ready_for(self, policy: Indices) -> bool:
-        return self.equations is not None and self.equations.method == self.solver.method and self._has_chain_of(policy)
+        return (
+            self.equations is not None
+            and self.equations.method == self.chain_solver.method
+            and self._has_chain_of(policy)
+        )
 
     def _worth_keeping(self, values: Values) -> Values:
         """Elimination needs no warm start, and the last policy's values may be huge."""
@@ -119,12 +123,12 @@ class PolicyEvaluator:
         return self.problem.transitions.select(policy)
 
     def _set_up(self, policy: Indices, chain: Transitions, recurrent: Mask | None = None) -> None:
-        self.equations = self.solver.set_up(chain, selected(self.problem.duration, policy), recurrent)
+        self.equations = self.chain_solver.set_up(chain, selected(self.problem.duration, policy), recurrent)
         self._policy = policy
 
     def _prepare(self, policy: Indices) -> _Prepared | None:
         """Set up the equations. Every method but sweeps needs the policy to have one recurrent class a block."""
-        if self.solver.method == LinearMethod.SWEEPS:
+        if self.chain_solver.method == LinearMethod.SWEEPS:
             self._set_up(policy, self._chain_of(policy))
             return _Prepared(policy, was_too_deep=False)
         for steerings in range(MOST_STEERINGS + 1):
@@ -151,7 +155,7 @@ class PolicyEvaluator:
         succeeded = refined.succeeded
         if allowed is not None and self.equations.method == LinearMethod.SWEEPS:
             # A few slow blocks among many can wait until they are all that remains.
-            succeeded |= refined.solved_share > MOST_STATES
+            succeeded |= refined.solved_share > FINISHED_SHARE
         margin = MARGIN * accuracy.aim(refined.gain) + 2 * refined.values.rounding(0)
         return Evaluated(policy, refined.values, margin, succeeded, lacks_precision=False, sweeps=refined.sweeps)
 

@@ -22,8 +22,8 @@ from ..model.mdp import MDP
 from ..support import progress
 from ..support.jit import compiling
 from .comparison import SCORES, Comparison, Entry
-from .learn import model_trial
 from .oracle import Oracle
+from .preparation import model_trial
 
 MODES = {"planning": "plan", "learning": "learn"}
 KINDS = ("exact", *MODES)

@@ -12,15 +12,16 @@ from .. import limits
 from ..errors import ModelError
 from ..incremental.catalogue import DEFAULT_RULE
 from ..incremental.rule import Rule
-from ..incremental.settings import whole_number
 from ..incremental.setup import Policies, Setup
 from ..incremental.sources.log import LogSource, recorded
 from ..model.policy import Policy
+from ..parsing.arguments import whole_number
 from ..support.arrays import Floats
-from .learn import DEFAULT_STEPS, finished, refuse, rule_for, split_policies
+from .learn import DEFAULT_STEPS
 from .log import Log
 from .log_file import read_log
 from .oracle import Oracle
+from .preparation import refuse, rule_for, split_policies, unless_diverged
 from .runs import Runs
 from .trial import Trial
 
@@ -52,7 +53,7 @@ def replay(
     steps = log.rows * whole_number("passes", passes, 1, limits.PASSES)
     source = LogSource(recorded(mdp.space, log.pair, mdp.sign * log.reward, log.successor, log.duration, ratios))
     runs = Trial(setup, source, steps, oracle).run(1, seed)
-    return finished(replace(runs, notes=log.gaps()), force)
+    return unless_diverged(replace(runs, notes=log.gaps()), rule, force)
 
 
 def _policy(log: Log, oracle: Oracle, rule: Rule, given: Any) -> Policy:

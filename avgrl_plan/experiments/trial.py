@@ -9,9 +9,9 @@ import numpy as np
 from .. import limits
 from ..incremental.engine import Loop, loop_for
 from ..incremental.recorder import ExactValues, checkpoints, new_recorder
-from ..incremental.settings import whole_number
 from ..incremental.setup import HOPELESS_GAIN, Setup
 from ..incremental.sources.source import TransitionSource
+from ..parsing.arguments import whole_number
 from ..support import progress
 from ..support.executors import Threads, check_wanted
 from ..support.jit import compile_errors

@@ -30,12 +30,14 @@ class Digraph(NamedTuple):
         return csr_array((weights, self.target.view(np.int32), self.first.view(np.int32)), shape=(self.nodes,) * 2)
 
     def reversed(self) -> Digraph:
-        return Digraph(*transpose(frozen(self.first), frozen(self.target), self.nodes))
+        return Digraph(*map(frozen, transpose(frozen(self.first), frozen(self.target), self.nodes)))
 
 
 def state_graph(transitions: Transitions, allowed: Mask | None = None) -> Digraph:
     """An edge wherever an allowed pair can lead from one state to another."""
-    return Digraph(*_distinct_edges(transitions, np.ones(transitions.pairs, bool) if allowed is None else allowed))
+    if allowed is None:
+        allowed = np.ones(transitions.pairs, bool)
+    return Digraph(*map(frozen, _distinct_edges(transitions, allowed)))
 
 
 def strong_components(graph: Digraph) -> tuple[int, Indices]:

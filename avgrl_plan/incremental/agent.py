@@ -12,11 +12,11 @@ from ..model.mdp import MDP, require_model
 from ..model.policy import HoldsPolicy, Policy
 from ..model.policy_input import as_policy
 from ..support.arrays import Floats
-from .catalogue import find_rule, instead
+from .catalogue import find_rule, suggest_rules
+from .declared_space import DeclaredSpace
 from .rule import Rule, Transition
 from .schedules import next_step_size
 from .setup import HOPELESS_GAIN, Policies, Setup
-from .spaces import Spaces
 from .tables import draw_pair
 
 
@@ -44,7 +44,7 @@ class Agent(HoldsPolicy):
         self.rule, self.mdp = find_rule(algorithm), mdp
         if mdp is not None:
             require_model(mdp)
-        self._model: MDP | Spaces = Spaces(states, actions) if mdp is None else mdp
+        self._model: MDP | DeclaredSpace = DeclaredSpace(states, actions) if mdp is None else mdp
         if "learn" not in self.rule.modes:
             raise NotApplicable(f"{self.rule.name} is a planner, and does not act")
         if (policy is None) != (self.rule.kind == "control"):
@@ -69,7 +69,7 @@ class Agent(HoldsPolicy):
         else:
             pair = draw_pair(space.first_pair, self._behaviour, index, self.rng)
         action = int(pair) - int(space.first_pair[index])
-        if isinstance(self._model, Spaces):
+        if isinstance(self._model, DeclaredSpace):
             return self._model.actions[index][action]
         return space.actions(index)[action] if isinstance(state, str) else action
 
@@ -80,7 +80,7 @@ class Agent(HoldsPolicy):
                 f"the reward must be finite and the duration not negative, but they are {reward} and {duration}"
             )
         if duration != 1 and not self.rule.uses_durations:
-            advice = instead(self.rule.kind, lambda other: other.uses_durations)
+            advice = suggest_rules(self.rule.kind, lambda other: other.uses_durations)
             raise NotApplicable(f"{self.rule.name} ignores durations; {advice}")
         index, policies = self._state(state), self._setup.policies
         pair = self._pair(index, action)
@@ -90,7 +90,7 @@ class Agent(HoldsPolicy):
             self.rule.update(self.tables, step, next_step_size(self._step_sizes, entry, self.steps))
         self.steps += 1
         if not abs(self.tables.gain[0]) < HOPELESS_GAIN:
-            raise Diverged(f"{self.rule.name} diverged after {self.steps:,} steps; try a smaller alpha or eta")
+            raise Diverged(f"{self.rule.name} diverged after {self.steps:,} steps; {self.rule.divergence_advice}")
 
     @property
     def gain(self) -> float:
@@ -113,7 +113,7 @@ class Agent(HoldsPolicy):
         return self.policy
 
     def _as_policy(self, given: Any) -> Policy:
-        return self._model.policy(given) if isinstance(self._model, Spaces) else as_policy(self._model, given)
+        return self._model.policy(given) if isinstance(self._model, DeclaredSpace) else as_policy(self._model, given)
 
     def _refreshed(self) -> Any:
         if self.rule.refresh:
@@ -121,10 +121,14 @@ class Agent(HoldsPolicy):
         return self.tables
 
     def _state(self, state: Any) -> int:
-        return self._model.index(state) if isinstance(self._model, Spaces) else self._model.states.meant(state)
+        return (
+            self._model.index(state)
+            if isinstance(self._model, DeclaredSpace)
+            else self._model.states.position_of_given(state)
+        )
 
     def _pair(self, state: int, action: Any) -> int:
-        if isinstance(self._model, Spaces):
+        if isinstance(self._model, DeclaredSpace):
             return self._model.pair(state, action)
         return self._model.space.pair(state, action)
 

@@ -54,7 +54,7 @@ def find_rule(algorithm: str | Rule) -> Rule:
     return RULES[name]
 
 
-def instead(kind: str, suits: Callable[[Rule], bool]) -> str:
+def suggest_rules(kind: str, suits: Callable[[Rule], bool]) -> str:
     """Advice for a message: the first of the most widely usable rules that suit."""
     suitable = [rule for rule in RULES.values() if rule.kind == kind and suits(rule)]
     return f"use {max(suitable, key=lambda rule: len(rule.modes)).name if suitable else 'evaluate'}"

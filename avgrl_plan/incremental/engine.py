@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..model import timing
 from ..support.jit import compile_now, inline
 from .recorder import GAIN_TOTAL, REWARD, STATE, TIME, Recorder, measure, next_due
 from .rule import Rule
@@ -33,7 +34,7 @@ def loop_for(rule: Rule, draw: Draw, compiled: bool) -> Loop:
 
 @functools.cache
 def _sources_digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(timing.__file__)]  # all that a loop inlines
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:DIGEST_LENGTH]
 
 

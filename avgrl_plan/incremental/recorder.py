@@ -16,6 +16,7 @@ EARLY_CHECKPOINTS, EARLY_SHARE = 40, 10  # further ones in the first tenth of th
 SAMPLING_WORK = 100_000  # states looked at in a run, up to which every step is sampled
 LONGEST_STRIDE = 16  # steps for each state, which keeps sampling to a few per cent of the time
 STATE, CHECKPOINT, SAMPLES, NEXT_SAMPLE = range(4)
+VALUE_ERRORS, ABSOLUTE_ERRORS, SQUARED_GAIN_ERRORS = range(3)
 GOLDEN = 0.6180339887498949  # spreads the sampled steps over their strides, whatever the chain's period
 
 
@@ -40,7 +41,7 @@ class Recorder(NamedTuple):
     stride: int
     position: Indices  # STATE, CHECKPOINT, SAMPLES, NEXT_SAMPLE
     totals: Floats  # REWARD, TIME, GAIN_TOTAL
-    sampled: Floats  # sums of the value error, the absolute error and the squared gain error
+    sampled: Floats  # the sums VALUE_ERRORS, ABSOLUTE_ERRORS, SQUARED_GAIN_ERRORS
     estimates: Floats  # of `exact.bias`
 
     @property
@@ -94,9 +95,9 @@ def measure(recorder: Recorder, now: int, gain: float) -> None:
         row[GAIN], row[VALUE_ERROR], row[ABSOLUTE_ERROR], row[LARGEST] = gain, value_error, absolute_error, largest
         position[CHECKPOINT] = min(position[CHECKPOINT] + 1, len(recorder.checkpoints) - 1)
     if now == position[NEXT_SAMPLE] < recorder.checkpoints[-1]:
-        recorder.sampled[0] += value_error
-        recorder.sampled[1] += absolute_error
-        recorder.sampled[2] += (gain - exact.gain) ** 2
+        recorder.sampled[VALUE_ERRORS] += value_error
+        recorder.sampled[ABSOLUTE_ERRORS] += absolute_error
+        recorder.sampled[SQUARED_GAIN_ERRORS] += (gain - exact.gain) ** 2
         position[SAMPLES] += 1
         offset = (0.5 + position[SAMPLES] * GOLDEN) % 1
         position[NEXT_SAMPLE] = position[SAMPLES] * recorder.stride + int(offset * recorder.stride)

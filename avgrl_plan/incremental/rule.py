@@ -55,8 +55,12 @@ class Task:
         return self.space.pair_count
 
     @property
+    def reward_span(self) -> float:
+        return self.reward_range[1]
+
+    @property
     def reward_range(self) -> tuple[float, float]:
-        """The least reward, and how far the greatest is above it."""
+        """The least reward, and the `reward_span`: how far the greatest is above it."""
         if self.known_range is None:
             raise ModelError("this method scales rewards, so it needs reward_range=(least, greatest)")
         least, greatest = self.known_range
@@ -104,6 +108,11 @@ class Rule:
         if name not in self.settings:
             return None
         return self.ranges.get(name, PROBABILITY if name == "epsilon" and self.act is epsilon_greedy else Setting())
+
+    @property
+    def divergence_advice(self) -> str:
+        own = f", or change its {' or '.join(self.settings)}" if self.settings else ""
+        return f"try a smaller alpha{own}"
 
     def checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """A value of None stands for the default."""

@@ -56,9 +56,3 @@ class Range(Setting):
 
 POSITIVE = Range(above=0)
 PROBABILITY = Range(least=0, most=1)
-
-
-def whole_number(name: str, value: Any, least: int, most: float) -> int:
-    if not (isinstance(value, int | float | np.number) and least <= value <= most and value == int(value)):
-        raise ModelError(f"{name} must be a whole number from {least} to {most:,.0f}, not {value!r}")
-    return int(value)

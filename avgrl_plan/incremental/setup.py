@@ -14,10 +14,10 @@ from ..model.mdp import MDP
 from ..model.measure import Objective, sign_of
 from ..model.policy import Policy
 from ..support.arrays import Floats, frozen, segment_argmax
-from .catalogue import instead
+from .catalogue import suggest_rules
+from .declared_space import DeclaredSpace
 from .rule import Rule, Task
 from .schedules import PLANNING, STEP_SIZE_SETTINGS, StepSize, StepSizes
-from .spaces import Spaces
 
 HOPELESS_GAIN = 1e150  # an estimate from which a run cannot come back, and whose square would overflow
 SAME_PROBABILITY = 1e-9  # of a probability: a difference between two policies that only rounding made
@@ -44,7 +44,7 @@ class Policies:
 class Setup:
     def __init__(
         self,
-        model: MDP | Spaces,
+        model: MDP | DeclaredSpace,
         rule: Rule,
         mode: str,
         settings: Mapping[str, Any],
@@ -110,7 +110,7 @@ class Setup:
         """An assumption of the rule that is broken, as far as that shows without solving the model."""
         rule = self.rule
         if self.mdp is not None and self.mdp.duration is not None and not rule.uses_durations:
-            advice = instead(rule.kind, lambda other: other.uses_durations)
+            advice = suggest_rules(rule.kind, lambda other: other.uses_durations)
             return f"{rule.name} ignores durations, and this model has them; {advice}"
         if self.policies is not None and (objection := self._objection_to(self.policies)):
             return objection
@@ -127,7 +127,7 @@ class Setup:
             return f"the behaviour does not cover the target: it never takes {quoted(action)} in state {quoted(state)}"
         if not self.rule.on_policy:
             return None
-        advice = instead(self.rule.kind, lambda other: not other.on_policy)
+        advice = suggest_rules(self.rule.kind, lambda other: not other.on_policy)
         if not policies.are_same:
             return f"{self.rule.name} is on-policy only, but the behaviour policy is not the target; {advice}"
         if self.mode == "plan":

@@ -125,7 +125,7 @@ class Interpreter:
 
     def _divisor(self, value: Any, active: Any) -> Any:
         self._fail_where(value == 0, active, "division by zero")
-        return value + (value == 0)
+        return np.where(value == 0, 1, value)[()]
 
     def _quotient(self, a: Any, b: Any, active: Any) -> Any:
         """Rounded down."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
@@ -94,9 +95,16 @@ def _evaluated(
         scope.define(name, rate)
     for word, names, rows in (("state", mdp.states, states), ("action", mdp.space.action_names, codes)):
         if word in extra:
+            _require_no_measure(expression, word, rates)
             scope.define(word, _identities(expression, word, names, namespace.symbols)[rows])
     known = {*namespace.names(), *scope.own, "state", "action", *_measure_names(mdp)} - {_OTHER}
     return numbers(expression.require(known), scope)
+
+
+def _require_no_measure(expression: Expression, word: str, measures: Collection[str]) -> None:
+    for node in _compared_with(expression, word):
+        if isinstance(node, ast.Name) and node.id in measures:
+            raise expression.error(f"{node.id} is a measure; to mean the {word} of that name, write '{node.id}'")
 
 
 def _identities(expression: Expression, word: str, names: Names, symbols: Symbols) -> Array:

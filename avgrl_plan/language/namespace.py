@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..support.arrays import Array, Indices
+from ..support.arrays import Array, Indices, freeze_within
 from .domains import Grid
 from .interpreter import evaluate
 from .program import Lets, Program
@@ -33,8 +33,9 @@ class Namespace:
                 absent = -1 if is_named(values) else 0
                 column = arguments.setdefault(name, np.full(first_code[-1], absent, values.dtype))
                 column[first : first + grid.size] = values
-        root = program.root
-        return cls(root.constants, root.symbols, program.early, program.grid.values(cells), arguments, actions)
+        root, variables = program.root, program.grid.values(cells)
+        freeze_within((variables, arguments))
+        return cls(root.constants, root.symbols, program.early, variables, arguments, actions)
 
     def readable_variables(self) -> dict[str, Array]:
         """With names in place of their codes."""

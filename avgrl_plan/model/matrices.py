@@ -83,7 +83,7 @@ def start_weights(start: Any, states: Names) -> Floats | None:
         start = {start: 1}
     if isinstance(start, Mapping):
         weights = np.zeros(len(states))
-        weights[[states.meant(state) for state in start]] = real_array(list(start.values()), "start")
+        weights[[states.position_of_given(state) for state in start]] = real_array(list(start.values()), "start")
         return weights
     if (weights := real_array(start, "start")).shape != (len(states),):
         raise ModelError(f"start needs one probability for each of the {len(states):,} states")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..errors import ModelError, quoted, suggestion
 from ..graph.transition_graph import TransitionGraph
 from ..graph.transitions import Transitions
-from ..support.arrays import Array, Floats, Indices, frozen, owners
+from ..support.arrays import Array, Floats, Indices, freeze_within, frozen, owners
 from ..support.frozen_mapping import FrozenMapping
 from ..support.garbage import gc_paused
 from ..support.words import counted
@@ -57,10 +57,18 @@ class MDP:
     typed: TypedNumbers | None = None
 
     def __post_init__(self) -> None:
+        if self.objective not in OBJECTIVES:
+            raise ModelError(f"the objective must be 'reward' or 'cost', not {quoted(self.objective)}")
+        self._measure(self.objective_measure)
         variables = {name: frozen(values) for name, values in self.variables.items()}
         object.__setattr__(self, "variables", FrozenMapping(variables))
         object.__setattr__(self, "measures", FrozenMapping(self.measures))
         object.__setattr__(self, "policies", FrozenMapping(self.policies))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Copying and unpickling make arrays writable."""
+        vars(self).update(state)
+        freeze_within(state)
 
     @classmethod
     def from_draft(cls, draft: Draft) -> MDP:
@@ -134,11 +142,10 @@ class MDP:
 
     def _with_objective(self, objective: Objective, given: Any) -> MDP:
         if isinstance(given, str):
-            self._measure(given)
             return replace(self, objective=objective, objective_measure=given)
         payments = Amounts(checked_by_pair(given, self.space, objective))
         measure = Measure.from_payments(payments, self.transitions, self.timing)
-        others = {name: other for name, other in self.measures.items() if name not in OBJECTIVES}
+        others = {name: other for name, other in self.measures.items() if name != objective}
         measures = {objective: measure.map(lambda amounts: amounts.map(frozen)), **others}
         return replace(self, objective=objective, objective_measure=objective, measures=measures)
 

@@ -50,7 +50,7 @@ class Names(Sequence[str]):
             raise ModelError(f"unknown {kind} {quoted(name)}{suggestion(name, self.positions)}")
         return self.positions[name]
 
-    def meant(self, name: Any) -> int:
+    def position_of_given(self, name: Any) -> int:
         """Like `position`, for what a user gives where the names may themselves be integers."""
         if isinstance(name, int | np.integer) and self._make is not _numerals and str(name) in self.positions:
             return by_name_or_index(name, self.positions[str(name)], self._count, "state")

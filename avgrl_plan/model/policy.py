@@ -43,6 +43,17 @@ def _in_a_policy(state: Any) -> str:
     return "policy: "
 
 
+def _space_of(model: HasSpace) -> Space:
+    if not hasattr(model, "space"):
+        raise ModelError(f"an MDP is needed here, not a {type(model).__name__}")
+    return model.space
+
+
+def names_actions(space: Space, given: Any) -> bool:
+    """Whether it is a sequence with a name for each state."""
+    return isinstance(given, list | tuple) and len(given) == len(space.states) and isinstance(given[0], str)
+
+
 class Policy(NDArrayOperatorsMixin):
     """What to do in each state of a model. It cannot be changed.
 
@@ -51,18 +62,22 @@ class Policy(NDArrayOperatorsMixin):
 
     def __init__(self, space: Space, *, pairs: Indices | None = None, probabilities: Floats | None = None) -> None:
         """Takes one of the two, unchecked. Users call the class methods."""
+        if (pairs is None) == (probabilities is None):
+            raise ModelError("make a policy with Policy.deterministic, randomised, from_choices or uniform")
         if probabilities is not None and np.count_nonzero(probabilities) == len(space.states):
             pairs, probabilities = np.flatnonzero(probabilities), None
         self._space = space
-        self._pairs = None if pairs is None else frozen(pairs, INDEX)
+        self._pairs = None if pairs is None else frozen(np.array(pairs, INDEX))
         self._probabilities = None if probabilities is None else frozen(probabilities)
 
     @classmethod
     def deterministic(cls, model: HasSpace, actions: Any) -> Policy:
         """From an action for each state: its name, or its index among the state's actions."""
-        space = model.space
+        space = _space_of(model)
         count = len(space.states)
-        if isinstance(actions, list | tuple) and len(actions) == count and isinstance(actions[0], str):
+        if isinstance(actions, Mapping):
+            raise ModelError("the actions must be a sequence; for a mapping use Policy.from_choices")
+        if names_actions(space, actions):
             return cls.from_choices(model, dict(zip(space.states, actions, strict=True)))
         index = real_array(actions, "the policy")
         if index.shape != (count,):
@@ -74,7 +89,7 @@ class Policy(NDArrayOperatorsMixin):
     @classmethod
     def randomised(cls, model: HasSpace, probabilities: Any) -> Policy:
         """From probabilities by pair, or by `[state, action]`."""
-        space = model.space
+        space = _space_of(model)
         table = real_array(probabilities, "the policy")
         if table.ndim == 2 and len(table) == len(space.states) and table.shape[1] >= space.action_counts.max():
             state = owners(space.first_pair)
@@ -88,13 +103,15 @@ class Policy(NDArrayOperatorsMixin):
 
     @classmethod
     def uniform(cls, model: HasSpace) -> Policy:
-        counts = model.space.action_counts
+        counts = _space_of(model).action_counts
         return cls(model.space, probabilities=np.repeat(1 / counts, counts))
 
     @classmethod
     def from_choices(cls, model: HasSpace, choices: Mapping[Any, Any], place: Place = _in_a_policy) -> Policy:
         """From `{state: action}` or `{state: {action: probability}}`. A state with one action may be left out."""
-        space = model.space
+        space = _space_of(model)
+        if not isinstance(choices, Mapping):
+            raise ModelError("the choices must be a mapping from states; for a sequence use Policy.deterministic")
         return cls(space, probabilities=_normalised(space, _probabilities_of(space, choices, place), place))
 
     @property
@@ -123,15 +140,19 @@ class Policy(NDArrayOperatorsMixin):
 
     def action(self, state: str | int) -> Any:
         """The name of the action in a state; or, where the policy draws, a mapping from names to probabilities."""
-        return self._choices(np.array([self.space.states.meant(state)]))[0]
+        return self._choices(np.array([self.space.states.position_of_given(state)]))[0]
 
     def to_dict(self) -> dict[str, Any]:
         """Each state's `action`, by name."""
         return dict(zip(self.space.states, self._choices(np.arange(len(self))), strict=True))
 
     def on(self, model: HasSpace) -> Policy:
-        """The same choices in a model, which may order its states and actions differently."""
-        return self if model.space is self.space else Policy.from_choices(model, self.to_dict())
+        """The same choices in another model: matched by name, or by position where only one of the two has names."""
+        space = _space_of(model)
+        if space is self.space:
+            return self
+        renamed = Policy(self.space.named_after(space), pairs=self._pairs, probabilities=self._probabilities)
+        return Policy.from_choices(model, renamed.to_dict())
 
     def _choices(self, states: Indices) -> list[Any]:
         if self._probabilities is None:
@@ -151,9 +172,14 @@ class Policy(NDArrayOperatorsMixin):
 
     def __eq__(self, other: Any) -> Any:
         """By state, as for an array."""
-        if isinstance(other, Policy) and not (self.is_deterministic and other.is_deterministic):
-            return segment_min(self.probabilities == other.on(self).probabilities, self.space.first_pair)
-        return self.is_deterministic and self._indices == other
+        if isinstance(other, Mapping):
+            other = Policy.from_choices(self, other)
+        if not isinstance(other, Policy):
+            return self.is_deterministic and self._indices == other
+        other = other.on(self)
+        if self.is_deterministic and other.is_deterministic:
+            return self.pairs == other.pairs
+        return segment_min(self.probabilities == other.probabilities, self.space.first_pair)
 
     def __ne__(self, other: Any) -> Any:
         return np.logical_not(self == other)
@@ -200,7 +226,7 @@ def _probabilities_of(space: Space, choices: Mapping[Any, Any], place: Place) ->
     first, codes, known = space.first_pair.tolist(), space.action_codes().tolist(), space.action_names.positions
     for state, choice in choices.items():
         try:
-            index = space.states.meant(state)
+            index = space.states.position_of_given(state)
             own = codes[first[index] : first[index + 1]]
             for action, probability in choice.items() if isinstance(choice, Mapping) else [(choice, 1)]:
                 if known.get(str(action)) in own:

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import ModelError, quoted, suggestion
 from .matrices import real_array
 from .mdp import MDP
-from .policy import HasSpace, HoldsPolicy, Policy
+from .policy import HasSpace, HoldsPolicy, Policy, names_actions
 from .space import Space
 
 
@@ -44,7 +44,7 @@ def _named(model: HasSpace, name: str) -> Policy:
 def _lists_actions(space: Space, given: Any) -> bool:
     """A bare sequence is told by its length. Where each state has one action, so that both lengths fit, by its type."""
     states = len(space.states)
-    if isinstance(given, list | tuple) and len(given) == states and isinstance(given[0], str):
+    if names_actions(space, given):
         return True
     if real_array(given, "the policy").shape != (states,):
         return False

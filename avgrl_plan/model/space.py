@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,15 @@ class Space:
         if pairs is None:
             return np.arange(self.pair_count) - self.first_pair[owners(self.first_pair)]
         return pairs.astype(np.intp) - self.first_pair[self.state_of(pairs)]
+
+    def named_after(self, other: Space) -> Space:
+        """With the names of a space of the same shape, wherever one of the two has only numbers."""
+        if not np.array_equal(self.first_pair, other.first_pair):
+            return self
+        states = other.states if self.states.numbered != other.states.numbered else self.states
+        if self.action_names.numbered != other.action_names.numbered and states == other.states:
+            return other
+        return replace(self, states=states)
 
     def names_of(self, pair: int) -> tuple[str, str]:
         """Its state's and its action's."""

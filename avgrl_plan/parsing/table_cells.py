@@ -20,6 +20,8 @@ def read_cells(data: bytes, start: int, header: Header, path: Path) -> Any:
     is_quoted = data.find(b'"', start) >= 0
     if is_quoted and data.find(b' "', start) >= 0:
         data, start = _without_spaces_before_quotes(data[start:], header.separator.encode()), 0
+    if is_quoted:
+        _require_closed_quotes(data, start, header, path)
     cells, uneven = _split(memoryview(data)[start:], header, path, is_quoted)
     if not uneven:
         return cells
@@ -28,10 +30,7 @@ def read_cells(data: bytes, start: int, header: Header, path: Path) -> Any:
     if still_uneven:
         first = still_uneven[0].number - 1
         earlier_rows = pa.concat_tables([cells.slice(0, position[first] - first), evened.slice(0, first)])
-        if uneven[first].actual_columns > header.width:
-            cause = "the row has more cells than the header; quote a name or number that holds the separator"
-        else:
-            cause = "a quotation mark is not closed"
+        cause = "the row has more cells than the header; quote a name or number that holds the separator"
         raise ModelError(f"{path}:{line_after(earlier_rows, header)}: {cause}")
     order = np.insert(np.arange(len(cells)), position - np.arange(len(position)), len(cells) + np.arange(len(evened)))
     return pa.concat_tables([cells, evened]).take(order)
@@ -41,6 +40,21 @@ def line_after(rows: Any, header: Header) -> int:
     """The line in the file that follows the header and these rows, whose cells may hold line breaks."""
     breaks = sum(pc.sum(pc.count_substring_regex(column, r"\r\n?|\n"), min_count=0).as_py() for column in rows.columns)
     return header.line + len(rows) + breaks + 1
+
+
+def _require_closed_quotes(data: bytes, start: int, header: Header, path: Path) -> None:
+    """Arrow would let a stray quotation mark swallow the rows up to the next one, or to the end."""
+    separator = re.escape(header.separator.encode())
+    pieces = (
+        rb'[^"]++',
+        rb'(?<=[^\r\n%s])"' % separator,  # within a cell, it is only text
+        rb'"(?:[^"\r\n]++|"")*+"',
+        rb'"(?:[^"]++|"")*+"(?= *+(?:[\r\n%s]|\Z))' % separator,  # over several lines, it must end with its cell
+    )
+    sound = re.compile(rb"(?:%s)*+" % b"|".join(pieces)).match(data, start)
+    if sound and sound.end() < len(data):
+        line = header.line + len(data[start : sound.end() + 1].splitlines())
+        raise ModelError(f"{path}:{line}: a quotation mark is not closed")
 
 
 def _split(body: bytes | memoryview, header: Header, path: Path, is_quoted: bool) -> tuple[Any, list[Any]]:
@@ -63,7 +77,7 @@ def _split(body: bytes | memoryview, header: Header, path: Path, is_quoted: bool
     try:
         return pyarrow.csv.read_csv(pa.BufferReader(body or b"\n"), reading, parsing, as_text), uneven
     except pa.ArrowInvalid:
-        raise ModelError(f"{path}: a row runs on for over a megabyte; look for a quotation mark left open") from None
+        raise ModelError(f"{path}: a row runs on for over a megabyte") from None
 
 
 def _evened(row: Any, header: Header) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 
 from .. import limits
 from ..errors import ModelError, NotApplicable, quoted, suggestion
-from ..experiments.learn import POLICY_SETTINGS, model_trial
 from ..experiments.oracle import Oracle
+from ..experiments.preparation import POLICY_SETTINGS, model_trial
 from ..experiments.trial import Trial
 from ..formats.bundled import locate
 from ..formats.catalogue import load
@@ -19,8 +19,9 @@ from ..formats.yaml_model import read_policy
 from ..incremental.catalogue import find_rule
 from ..incremental.metrics import CURVES, EARNED, METRICS
 from ..incremental.rule import Rule
-from ..incremental.settings import Setting, whole_number
+from ..incremental.settings import Setting
 from ..model.policy import Policy
+from ..parsing.arguments import whole_number
 from ..parsing.numerals import parse_number
 from ..parsing.yaml_tree import ErrorList, Mapping, check_version, keywords, mapping, parse_yaml, scalar
 from ..support.arrays import EXACT_BELOW

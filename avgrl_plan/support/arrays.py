@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,22 @@ def frozen(array: Any, dtype: Any = None) -> Array:
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
+
+
+def freeze_within(whole: Any) -> None:
+    """Make read-only, in place, every array that a record, tuple or mapping holds at any depth."""
+    pending, seen = [whole], set()
+    while pending:
+        part = pending.pop()
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, np.ndarray):
+            part.flags.writeable = False
+        elif isinstance(part, Mapping | tuple):
+            pending += part.values() if isinstance(part, Mapping) else part
+        elif not callable(part):
+            pending += getattr(part, "__dict__", {}).values()
 
 
 def offsets(counts: Any) -> Indices:

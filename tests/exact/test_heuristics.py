@@ -150,7 +150,7 @@ HEURISTICS = {
     "leave finished blocks": Case(
         seeded(21), "rounds", 60, (auto, "_is_mostly_closed", lambda _, bounds: bounds.closed)
     ),
-    "let slow blocks wait": Case(seeded(98), "eliminations", 2, (policy_evaluation, "MOST_STATES", 1), None),
+    "let slow blocks wait": Case(seeded(98), "eliminations", 2, (policy_evaluation, "FINISHED_SHARE", 1), None),
     "give up floats early": Case(seeded(3), "rounds", 80, (history, "SETBACKS", 1000), None),
     "pin nodes that are settled": Case(seeded(58), "long evaluations", 0, (stopping, "PINNED", -1), None),
     "look ahead among ties": Case(seeded(97), "tie rounds", 25, (tie_breaking, "PLAIN_ROUNDS", 1000), None),
@@ -170,7 +170,7 @@ def test_heuristic_saves_work(name, monkeypatch):
 
 def test_evaluation_comes_back_down_after_an_awkward_policy(monkeypatch):
     def climb_at_once(evaluator, start, *options):
-        evaluator.solver.method = LinearMethod.MULTILEVEL
+        evaluator.chain_solver.method = LinearMethod.MULTILEVEL
         return start
 
     monkeypatch.setattr(auto, "_modified_policy_iteration", climb_at_once)

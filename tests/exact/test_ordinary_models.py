@@ -8,9 +8,9 @@ from long_truth import check_against_truth
 
 ASKED = int(os.environ.get("ORDINARY_MODELS", 0))
 SEEDS = range(ASKED or 4 * len(ordinary.FAMILIES))
-MOST_STATES = ordinary.MOST_STATES if ASKED else 1500
+FINISHED_SHARE = ordinary.FINISHED_SHARE if ASKED else 1500
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_ordinary_model(seed):
-    check_against_truth(ordinary.model(seed, MOST_STATES)[1])
+    check_against_truth(ordinary.model(seed, FINISHED_SHARE)[1])

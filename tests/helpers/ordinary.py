@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 import avgrl_plan as ap
 
-FEWEST_STATES, MOST_STATES = 300, 20_000
+FEWEST_STATES, FINISHED_SHARE = 300, 20_000
 
 
 def discrete(to, p, reward, available=True, duration=None):
@@ -105,7 +105,7 @@ def perishables(rng, states):
     """Stock by age, sold oldest first or newest first. What is left of the oldest is thrown away."""
     life = rng.integers(3, 5)
     most = int(np.ceil(states ** (1 / life)))
-    most -= most**life > MOST_STATES
+    most -= most**life > FINISHED_SHARE
     values, at = grid_of(*[most] * life)
     order = np.unique(np.linspace(0, most - 1, 6).astype(int))[:, None]
     demand = np.arange(min(2 * most, 14) + 1)
@@ -121,7 +121,7 @@ def stiff_reliability(rng, states):
     """Pools of parts that fail rarely and are mended quickly, by one crew. A pool with no part left stops the plant."""
     pools = rng.integers(2, 5)
     side = int(np.ceil(states ** (1 / pools)))
-    side -= side**pools > MOST_STATES
+    side -= side**pools > FINISHED_SHARE
     failed, at = grid_of(*[side] * pools)
     failing, mending = 10 ** rng.uniform(-8, -3, pools), 10 ** rng.uniform(-1, 2, pools)
     step = np.eye(pools, dtype=int)
@@ -198,7 +198,7 @@ FAMILIES = [
 ]
 
 
-def model(seed, most_states=MOST_STATES):
+def model(seed, most_states=FINISHED_SHARE):
     """The family's name and the model. Sizes are spread evenly on a logarithmic scale."""
     rng, family = np.random.default_rng(seed), FAMILIES[seed % len(FAMILIES)]
     return family.__name__, family(rng, round(FEWEST_STATES * (most_states / FEWEST_STATES) ** rng.random()))

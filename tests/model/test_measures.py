@@ -1,5 +1,7 @@
 """Named measures, other objectives on the same transitions, and a model that cannot be changed."""
 
+import copy
+import pickle
 from dataclasses import replace
 from fractions import Fraction
 
@@ -115,3 +117,25 @@ def test_nothing_can_be_changed(name):
             mapping["new"] = None
     with pytest.raises(AttributeError):
         mdp.reward = mdp.reward + 1
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda mdp: pickle.loads(pickle.dumps(mdp, protocol=4))])
+def test_a_copy_cannot_be_changed_either(copied):
+    mdp = ap.load("tandem")
+    ap.solve(mdp)
+    mdp = copied(mdp)
+    for array in (mdp.reward, mdp.start, mdp.first_pair, mdp.transitions.probability, mdp.graph.forward.target):
+        assert not array.flags.writeable
+
+
+def test_a_cost_leaves_the_reward_as_a_measure():
+    mdp = ap.load("machine")
+    assert ap.evaluate(mdp.with_cost(0), "uniform").measure("reward") == pytest.approx(27 / 17)
+
+
+def test_a_measure_named_like_an_action_asks_for_quotes():
+    mdp = ap.MDP.from_arrays([[[1]], [[1]]], [[1, 2]], actions=["x", "y"], measures={"y": [[0, 3]]})
+    evaluation = ap.evaluate(mdp, "uniform")
+    assert evaluation.measure("y * (action == 'y')") == 1.5
+    with pytest.raises(ap.ModelError, match="write 'y'"):
+        evaluation.measure("action == y")

@@ -77,3 +77,35 @@ def test_a_policy_goes_to_another_model_by_name(machine, load):
     assert list(ap.solve(machine).policy.on(reordered)) == [0, 1]
     with pytest.raises(ap.ModelError, match="unknown state 'working'"):
         ap.evaluate(ap.load("twoloop"), policy)
+
+
+def _staying(actions, **names):
+    return ap.MDP.from_arrays([[[1]], [[1]]], [[1, 2]], actions=actions, **names)
+
+
+def test_policies_of_two_models_are_compared_by_name():
+    one, other = _staying(["x", "y"]), _staying(["y", "x"])
+    always_x = ap.Policy.deterministic(one, ["x"])
+    assert (always_x == ap.Policy.deterministic(other, ["x"])).all()
+    assert (always_x != ap.Policy.deterministic(other, ["y"])).all()
+    assert (always_x == always_x.to_dict()).all()
+
+
+def test_a_policy_without_names_is_matched_by_position():
+    named, numbered = _staying(["x", "y"], states=["here"]), _staying(None)
+    assert ap.evaluate(named, ap.solve(numbered).policy).start_gain == 2
+    assert ap.evaluate(numbered, ap.solve(named).policy).start_gain == 2
+
+
+@pytest.mark.parametrize(
+    "make, cause",
+    [
+        (lambda mdp: ap.Policy([0]), "Policy.deterministic"),
+        (lambda mdp: ap.Policy.from_choices(mdp, [0]), "Policy.deterministic"),
+        (lambda mdp: ap.Policy.deterministic(mdp, {"0": "x"}), "Policy.from_choices"),
+        (lambda mdp: ap.Policy.uniform(mdp).on("machine"), "an MDP is needed"),
+    ],
+)
+def test_a_wrong_constructor_names_the_right_one(make, cause):
+    with pytest.raises(ap.ModelError, match=cause):
+        make(_staying(["x", "y"]))

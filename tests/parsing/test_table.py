@@ -108,3 +108,10 @@ def test_errors_name_the_line_whatever_comes_before(refusal, row, message):
 @pytest.mark.parametrize("text", [HEADER, HEADER + "\n", HEADER + "\n\n,,,,\n"])
 def test_a_header_alone(refusal, text):
     assert "no rows" in refusal(text, "model.csv")
+
+
+@pytest.mark.parametrize("later_note", ["fine", '"another'])
+@pytest.mark.parametrize("later_rows", [1, 100_000])
+def test_a_quote_left_open_in_the_last_column_swallows_no_row(refusal, later_note, later_rows):
+    rows = f"a,y,a,1,9,{later_note}\n" * later_rows
+    assert ":2: a quotation mark is not closed" in refusal(f'{HEADER},note\na,x,a,1,2,"oops\n{rows}', "model.csv")

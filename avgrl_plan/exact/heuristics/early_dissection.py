@@ -20,4 +20,6 @@ def dissection_is_cheaper(evaluator: PolicyEvaluator, wasted_work: int) -> bool:
     if not isinstance(evaluator.equations, KrylovEquations) or wasted_work <= CHEAPEST_DISSECTION:
         return False
     chain = evaluator.equations.chain
-    return evaluator.solver.dissection_cost(chain) <= min(wasted_work * chain.transitions.size / 2, DISSECTION_BUDGET)
+    return evaluator.chain_solver.dissection_cost(chain) <= min(
+        wasted_work * chain.transitions.size / 2, DISSECTION_BUDGET
+    )

@@ -25,7 +25,7 @@ from ..heuristics.momentum import Momentum
 from ..heuristics.rough_evaluation import allowed_residual, likely_width
 from ..heuristics.work_budget import Allowance, WorkBudget
 from ..history import History
-from ..policy_evaluation import PolicyEvaluator
+from ..policy_evaluation import FINISHED_SHARE, PolicyEvaluator
 from ..solver import Iterate, Options, Solver
 from .policy_iteration import policy_iteration
 from .relative_value_iteration import relative_value_iteration
@@ -41,16 +41,18 @@ EARLY_ROUNDS = 8  # which settle most models, and in which no threshold is taken
 
 
 def auto(problem: Problem, options: Options) -> Iterate:
-    solver = options.chain_solver_for(problem, ROUGH_BUDGET)
-    opening = _value_iteration(problem, options) if solver.method == LinearMethod.SWEEPS else None
+    chain_solver = options.chain_solver_for(problem, ROUGH_BUDGET)
+    opening = _value_iteration(problem, options) if chain_solver.method == LinearMethod.SWEEPS else None
     if opening is not None and opening.bounds.closed:
         return opening
     if opening is not None:
-        return _from(opening, solver, options.tolerance).after(opening.counts)
+        return _policy_iteration_from(opening, chain_solver, options.tolerance).after(opening.counts)
     policy, values = options.starting_point(problem)
     if not options.has_start:
         policy = headed_for_rewards(problem, policy)
-    return _from(Iterate(policy, values, Bounds.unknown(problem)), solver, options.tolerance, options.has_start)
+    return _policy_iteration_from(
+        Iterate(policy, values, Bounds.unknown(problem)), chain_solver, options.tolerance, options.has_start
+    )
 
 
 def _backup_work(problem: Problem) -> float:
@@ -61,7 +63,8 @@ def _backup_work(problem: Problem) -> float:
 def _value_iteration(problem: Problem, options: Options) -> Iterate | None:
     """With few actions and quick mixing nothing is faster. None if it came to nothing."""
     would_waste_a_policy = options.initial_policy is not None and options.initial_values is None
-    if would_waste_a_policy or not 1 < _backup_work(problem) <= FEW_ACTIONS:
+    actions = _backup_work(problem)
+    if would_waste_a_policy or actions <= 1 or actions > FEW_ACTIONS:
         return None
     budget = WorkBudget(VALUE_ITERATION)
     for iterate in iterates(problem, options, relative=True):
@@ -71,48 +74,50 @@ def _value_iteration(problem: Problem, options: Options) -> Iterate | None:
     return iterate if iterate.bounds.closed or budget.has_gained else None
 
 
-def _from(start: Iterate, solver: ChainSolver, tolerance: float | None, is_informed: bool = False) -> Iterate:
+def _policy_iteration_from(
+    start: Iterate, chain_solver: ChainSolver, tolerance: float | None, policy_is_given: bool = False
+) -> Iterate:
     """Policy iteration of both kinds. The counts are of that alone."""
     problem, iterate = start.values.problem, start
-    evaluator = PolicyEvaluator(problem, solver)
-    if solver.method == LinearMethod.SWEEPS:
-        iterate = _modified_policy_iteration(evaluator, iterate, tolerance, is_informed)
+    evaluator = PolicyEvaluator(problem, chain_solver)
+    if chain_solver.method == LinearMethod.SWEEPS:
+        iterate = _modified_policy_iteration(evaluator, iterate, tolerance, policy_is_given)
     if not _is_mostly_closed(problem, iterate.bounds):
-        iterate = _rough_policy_iteration(evaluator, iterate, tolerance, is_informed)
-    iterate = iterate._replace(counts=evaluator.counts, chain_solver=solver)
+        iterate = _rough_policy_iteration(evaluator, iterate, tolerance, policy_is_given)
+    iterate = iterate._replace(counts=evaluator.counts, chain_solver=chain_solver)
     if iterate.bounds.closed or not _is_mostly_closed(problem, iterate.bounds):
         return iterate
 
     def solve_rest(rest: Problem, policy: Indices) -> Iterate:
         its_solver = ChainSolver(rest, ROUGH_BUDGET)
-        if solver.method != LinearMethod.SWEEPS:
-            its_solver.method = LinearMethod.ELIMINATION
-        return _from(Iterate(policy, Values.zero(rest), Bounds.unknown(rest)), its_solver, tolerance)
+        if evaluator.chain_solver.method != LinearMethod.SWEEPS:  # sweeps fell short, as they would again
+            its_solver.switch_to(LinearMethod.ELIMINATION)
+        return _policy_iteration_from(Iterate(policy, Values.zero(rest), Bounds.unknown(rest)), its_solver, tolerance)
 
     return finish_blocks(iterate, iterate.bounds.open, solve_rest)
 
 
 def _is_mostly_closed(problem: Problem, bounds: Bounds) -> bool:
-    return np.diff(problem.blocks)[bounds.open].sum() < problem.transitions.states / 2
+    return np.diff(problem.blocks)[bounds.open].sum() < (1 - FINISHED_SHARE) * problem.transitions.states
 
 
-def _history_from(start: Iterate, is_informed: bool) -> History:
+def _history_from(start: Iterate, policy_is_given: bool) -> History:
     """A rough evaluation would throw away what a given policy knows, so that one counts as settled."""
     if start.rates is not None:
         return History(start)
     width = likely_width(start.values.problem, start.policy)
-    return History(start, width, switching_share=0.0 if is_informed else 1.0)
+    return History(start, width, switching_share=0.0 if policy_is_given else 1.0)
 
 
 def _modified_policy_iteration(
-    evaluator: PolicyEvaluator, start: Iterate, tolerance: float | None, is_informed: bool
+    evaluator: PolicyEvaluator, start: Iterate, tolerance: float | None, policy_is_given: bool
 ) -> Iterate:
     """Go on while sweeps alone narrow the bounds quickly, even if they cannot evaluate some policy on the way.
 
     If that comes to nothing it is undone, since half-evaluated policies lead to awkward ones.
     """
     problem, iterate = evaluator.problem, start
-    history = _history_from(start, is_informed)
+    history = _history_from(start, policy_is_given)
     budget = WorkBudget(SWEEPS_ALONE, history.narrowest.max())
     while True:
         accuracy = Accuracy(problem, iterate.policy, tolerance)
@@ -130,14 +135,15 @@ def _modified_policy_iteration(
     if evaluated.succeeded:
         return iterate
     evaluator.stop_sweeping()
-    return start if start.rates is None and not budget.has_gained else iterate
+    came_to_nothing = start.rates is None and not budget.has_gained
+    return start if came_to_nothing else iterate
 
 
 def _rough_policy_iteration(
-    evaluator: PolicyEvaluator, start: Iterate, tolerance: float | None, is_informed: bool
+    evaluator: PolicyEvaluator, start: Iterate, tolerance: float | None, policy_is_given: bool
 ) -> Iterate:
     """Stops early once most of the states are in blocks that are done."""
-    problem, history = evaluator.problem, _history_from(start, is_informed)
+    problem, history = evaluator.problem, _history_from(start, policy_is_given)
     policy, values, rates = start.policy, start.values, start.rates
     look_ahead, momentum = LookAhead(), Momentum(problem.graph)
     useful_work = 0  # of Krylov iteration: what was done by the time that the bounds last halved
@@ -147,7 +153,8 @@ def _rough_policy_iteration(
         if evaluated is None:
             break
         policy, values = evaluated.policy, evaluated.values
-        if history.idle_rounds >= IDLE_ROUNDS and not history.stalled_rounds and not momentum.is_leaping:
+        news_is_slow = history.idle_rounds >= IDLE_ROUNDS and not history.stalled_rounds
+        if news_is_slow and not momentum.is_leaping:
             assert evaluator.equations is not None
             values, policy = look_ahead.sweep(values, policy, evaluated.margin, evaluator.equations)
         backup, bounds = improve(values, policy, accuracy, evaluated.margin)
@@ -155,16 +162,16 @@ def _rough_policy_iteration(
         if _is_mostly_closed(problem, bounds):
             return Iterate(backup.policy, values, bounds)
 
-        if not history.idle_rounds or evaluator.solver.method == LinearMethod.DISSECTION:
+        if not history.idle_rounds or evaluator.chain_solver.method == LinearMethod.DISSECTION:
             useful_work = krylov_work(evaluator)
-        if history.idle_rounds >= IDLE_ROUNDS and dissection_is_cheaper(
-            evaluator, krylov_work(evaluator) - useful_work
-        ):
-            evaluator.solver.method = LinearMethod.DISSECTION
+        wasted_work = krylov_work(evaluator) - useful_work
+        if history.idle_rounds >= IDLE_ROUNDS and dissection_is_cheaper(evaluator, wasted_work):
+            evaluator.chain_solver.switch_to(LinearMethod.DISSECTION)
         policy = backup.policy
         if history.rounds > EARLY_ROUNDS:
             policy = momentum.next_policy(evaluated.policy, backup.policy)
-        rates = backup.own_rates if policy is backup.policy and not history.stalled_rounds else None
+        rates_hold = policy is backup.policy and not history.stalled_rounds
+        rates = backup.own_rates if rates_hold else None
     return history.best
 
 

@@ -23,7 +23,7 @@ def policy_iteration(problem: Problem, options: Options) -> Iterate:
         backup, bounds = improve(evaluated.values, evaluated.policy, accuracy, evaluated.margin)
         history.record(evaluated, backup, bounds)
         policy, values = backup.policy, evaluated.values
-    return history.best._replace(counts=evaluator.counts, chain_solver=evaluator.solver)
+    return history.best._replace(counts=evaluator.counts, chain_solver=evaluator.chain_solver)
 
 
 SOLVER = Solver(policy_iteration, stops_at_several_gains=True, goes_on_in_long_floats=True)

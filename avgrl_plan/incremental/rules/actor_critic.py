@@ -35,7 +35,7 @@ def start(task: Task, eta: float | None = None, kappa: float = 0.5) -> Tables:
         preference=np.zeros(task.pairs),
         probability=Policy.uniform(task).probabilities.copy(),
         eta=eta or 1 / task.states,
-        actor_step=kappa / task.reward_range[1],
+        actor_step=kappa / task.reward_span,
     )
 
 

@@ -15,7 +15,7 @@ from ..rule import Rule, Task, Transition
 from ..settings import PROBABILITY
 from .traces import Trace, extend, start_trace
 
-MOST_STATES = 1_000  # a dense solve at each checkpoint then takes seconds in all
+FINISHED_SHARE = 1_000  # a dense solve at each checkpoint then takes seconds in all
 RIDGE = 1e-12  # keeps the system solvable while the data still fall into several classes
 
 
@@ -29,8 +29,8 @@ class Tables(NamedTuple):
 
 
 def start(task: Task, lam: float = 0.5) -> Tables:
-    if (states := task.states) > MOST_STATES:
-        raise NotApplicable(f"lstd solves a dense system, and is limited to {MOST_STATES:,} states")
+    if (states := task.states) > FINISHED_SHARE:
+        raise NotApplicable(f"lstd solves a dense system, and is limited to {FINISHED_SHARE:,} states")
     return Tables(
         np.zeros(states),
         np.zeros(1),

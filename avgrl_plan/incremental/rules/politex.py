@@ -45,7 +45,7 @@ def start(
         steps_taken=np.zeros(1, np.int64),
         eta=eta or 1 / task.pairs,
         epsilon=epsilon,
-        weight=kappa / task.reward_range[1],
+        weight=kappa / task.reward_span,
         phase=max(1, int(phase or PHASE_STEPS * task.pairs)),
     )
 

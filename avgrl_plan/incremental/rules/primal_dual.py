@@ -35,7 +35,7 @@ class Tables(NamedTuple):
 
 def start(task: Task, kappa: float = 20.0) -> Tables:
     """The distribution's step is `kappa` times the values'."""
-    scale = task.reward_range[1]
+    scale = task.reward_span
     return Tables(
         first_pair=task.first_pair,
         v=np.zeros(task.states),

@@ -21,6 +21,7 @@ from .references import Reference, objection_to_reference, reference_pairs
 
 CLEAR_DRIFT = 5  # standard errors of the mean TD error, which chance does not reach
 LEAST_DRIFT = 0.01  # of the range of the rewards: less may be only what is left of the values' settling
+STEPS, TOTAL, SQUARES = range(3)  # the entries of `Drift.sums`
 
 
 class Drift(NamedTuple):
@@ -58,7 +59,7 @@ def _start_drift(task: Task, reference: range) -> Drift:
     if task.mdp is None or not reference or objection_to_reference(task, reference.start) is None:
         return Drift(np.zeros(0, bool), np.zeros(3), 0.0)
     is_stuck_in = task.mdp.graph.distance_to(task.space.state_of([reference.start])) == task.states
-    return Drift(is_stuck_in, np.zeros(3), LEAST_DRIFT * task.reward_range[1])
+    return Drift(is_stuck_in, np.zeros(3), LEAST_DRIFT * task.reward_span)
 
 
 @inline
@@ -96,9 +97,9 @@ def _replay_tournament(tables: Tables, pair: int) -> None:
 @inline
 def _note_drift(drift: Drift, state: int, delta: float) -> None:
     if drift.is_stuck_in[state]:
-        drift.sums[0] += 1
-        drift.sums[1] += delta
-        drift.sums[2] += delta * delta
+        drift.sums[STEPS] += 1
+        drift.sums[TOTAL] += delta
+        drift.sums[SQUARES] += delta * delta
 
 
 def diverged(tables: Tables) -> bool:

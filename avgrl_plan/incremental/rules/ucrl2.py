@@ -36,14 +36,14 @@ class Tables(NamedTuple):
     likeliest: Floats
     ranking: Indices  # the states, from the least valuable up
     least_reward: float
-    reward_range: float
+    reward_span: float
     delta: float
 
 
 def start(task: Task, delta: float = 0.05) -> Tables:
     if task.pairs * task.states > MOST_ENTRIES:
         raise NotApplicable(f"ucrl2 counts every pair by every state, and is limited to {MOST_ENTRIES:,} such counts")
-    least_reward, reward_range = task.reward_range
+    least_reward, reward_span = task.reward_range
     return Tables(
         first_pair=task.first_pair,
         q=np.zeros(task.pairs),
@@ -57,7 +57,7 @@ def start(task: Task, delta: float = 0.05) -> Tables:
         likeliest=np.zeros(task.states),
         ranking=np.arange(task.states),
         least_reward=least_reward,
-        reward_range=reward_range,
+        reward_span=reward_span,
         delta=delta,
     )
 
@@ -71,7 +71,7 @@ def act(tables: Tables, state: int, rng: Any) -> Any:
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.visits[step.pair] += 1
-    tables.paid[step.pair] += (step.reward - tables.least_reward) / tables.reward_range
+    tables.paid[step.pair] += (step.reward - tables.least_reward) / tables.reward_span
     tables.arrivals[step.pair, step.next_state] += 1
     if tables.visits[step.pair] >= tables.episode_ends_at[step.pair]:
         time = 0.0
@@ -93,8 +93,8 @@ def refresh(tables: Tables) -> None:
         values += REPORT_STEP * (rise - rise[0])
         if np.ptp(rise) < REPORT_PRECISION:
             break
-    tables.q[:] = tables.reward_range * q
-    tables.gain[0] = tables.least_reward + tables.reward_range * np.average(rise, weights=segment_sum(seen, first))
+    tables.q[:] = tables.reward_span * q
+    tables.gain[0] = tables.least_reward + tables.reward_span * np.average(rise, weights=segment_sum(seen, first))
 
 
 @inline

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import ModelError
+from ..declared_space import DeclaredSpace
 from ..setup import Policies
-from ..spaces import Spaces
 from ..tables import draw_pair
 from .log import draw_row, recorded
 from .source import Batch, Draw
@@ -27,11 +27,13 @@ Simulate = Callable[[Any, Any, np.random.Generator], tuple[float, Any]]
 
 
 class SimulatorSource:
-    def __init__(self, simulate: Simulate, spaces: Spaces, policies: Policies | None) -> None:
+    def __init__(self, simulate: Simulate, declared: DeclaredSpace, policies: Policies | None) -> None:
         self.draw: Draw = draw_row
-        self._simulate, self._spaces, self._policies = simulate, spaces, policies
+        self._simulate, self._spaces, self._policies = simulate, declared, policies
         self._choices = [
-            (state, action) for state, actions in zip(spaces.states, spaces.actions, strict=True) for action in actions
+            (state, action)
+            for state, actions in zip(declared.states, declared.actions, strict=True)
+            for action in actions
         ]
 
     def batches(self, rng: np.random.Generator, steps: int) -> Iterator[Batch]:

@@ -16,7 +16,7 @@ from ..support.arrays import frozen, offsets
 from ..support.factorize import factorize
 
 
-class Spaces:
+class DeclaredSpace:
     """`states` is a count, a Gymnasium `Discrete` or a list of any hashable values. `actions` is the same,
     or a mapping or function from a state to its own."""
 
