@@ -17,12 +17,20 @@ LIST_LENGTH = 1_000_000  # characters, for a list of parameters
 LIST_NESTING = 8  # a table has a level for each variable
 LIST_ENTRIES = 200_000  # a list of lists of lists can grow as fast as aliases do
 ARGUMENTS = 1_000_000  # actions of one `for`, each of which gets a name
+ARRAY_SIZE = 1_000  # a variable of two values already fills the grid at 62
+REPEATED_OUTCOMES = 10_000  # of one `for`, each of which is compiled by itself
+UNROLLED_STEPS = 100_000  # operations and rounds of comprehensions, which take seconds to compile
 PROBABILITY_SLACK = 1e-6  # by which a sum may miss 1, as thirds typed with six digits do
 
 # Models
 STATES = 50_000_000  # a solver holds some twenty arrays by state
+CELLS = 2**61  # combinations from which `where` chooses; each has a number of 64 bits
+SEARCHED_CELLS = 200_000_000  # of those that `where` is tried on, which takes some seconds
+BRANCHES = 4_000_000  # of the draws of one pair, which are held at once
 TRANSITIONS = 2_000_000_000  # indices have 32 bits, and scipy's are signed
-EXPANDED_TRANSITIONS = 100_000_000  # expanding rules takes several times the finished model's memory
+EXPANDED_TRANSITIONS = 100_000_000  # 2 GB, and half as much again while solving
+LISTED_PAIRS = 150_000_000  # of a model in stages, for a learner or a randomised policy: a few arrays of 1.2 GB
+STAGE_ENTRIES = 60_000_000  # of one matrix, which takes 12 bytes for each and some seconds to find
 EXACT_STATES = 5_000  # fractions lengthen with each state that is eliminated
 DRAWN_STATES, DRAWN_TRANSITIONS = 60, 400  # more cannot be read in one picture
 DOT_ROOM = 50  # times as many in DOT, which can be viewed in parts

@@ -69,10 +69,21 @@ class IfSure(NamedTuple):
 def from_start(start: Array, values: Array) -> Any:
     if values.dtype == object:
         return sum(start * values, Fraction(0))
-    starting = start > 0
-    return float(np.clip((start * values).sum(), values[starting].min(), values[starting].max())) + 0.0
+    starting = np.flatnonzero(start)
+    return (
+        float(np.clip((start[starting] * values[starting]).sum(), values[starting].min(), values[starting].max())) + 0.0
+    )
 
 
 def as_reported(mdp: MDP, values: Array, size: int) -> Array:
     """Costs for a cost model, with no negative zero, and without the states or pairs that only solvers see."""
-    return mdp.sign * values[:size] + 0
+    return _for_each(values[:size], lambda numbers: mdp.sign * numbers + 0)
+
+
+def negated(values: Array) -> Array:
+    return _for_each(values, np.negative)
+
+
+def _for_each(values: Array, change: Callable[[Array], Array]) -> Array:
+    """One number that stands for millions of states stays one number."""
+    return np.broadcast_to(change(values[:1]), len(values)) if values.strides == (0,) else change(values)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,11 +13,14 @@ from ..errors import NotApplicable, quoted
 from ..exact.policy_values import PolicyValues
 from ..model.mdp import MDP, require_model
 from ..model.policy import Policy
-from ..support.arrays import INDEX, Floats, owners, segment_sum
+from ..support.arrays import Floats, owners, segment_sum
 from .by_state import as_reported
 from .evaluation import Evaluation
 from .given_policy import means_optimal, read_given_policy
 from .solve import solve
+
+if TYPE_CHECKING:
+    from ..exact.staged.staged_values import StagedValues
 
 
 def evaluate(mdp: MDP, policy: Any, measures: Sequence[str] = ()) -> Evaluation:
@@ -28,7 +31,6 @@ def evaluate(mdp: MDP, policy: Any, measures: Sequence[str] = ()) -> Evaluation:
     """
     require_model(mdp)
     given, policy = policy, resolve_policy(mdp, policy)
-    _refuse_mixed_endings(mdp, policy.probabilities)
     values = _values_of(mdp, policy)
     name = given if isinstance(given, str) else ""
     evaluation = Evaluation(mdp, policy, name, as_reported(mdp, values.gain, len(mdp.states)), values)
@@ -41,17 +43,14 @@ def resolve_policy(mdp: MDP, given: Any) -> Policy:
     return solve(mdp).policy if means_optimal(mdp, given) else read_given_policy(mdp, given)
 
 
-def _values_of(mdp: MDP, policy: Policy) -> PolicyValues:
-    problem = Problem.of(mdp)
-    transitions = problem.transitions
-    probabilities = padded(policy.probabilities, transitions.pairs)
+def _values_of(mdp: MDP, policy: Policy) -> PolicyValues | StagedValues:
+    if mdp.stages is not None:
+        from ..exact.staged.staged_values import StagedValues
 
-    def mixed(by_pair: Floats) -> Floats:
-        return segment_sum(probabilities * by_pair, transitions.first_pair)
-
-    duration = None if problem.duration is None else mixed(problem.duration)
-    chain = Problem.whole(transitions.mix(probabilities), mixed(problem.reward), duration)
-    return PolicyValues(chain, np.arange(transitions.states, dtype=INDEX))
+        return StagedValues(mdp.stages, policy.choices)
+    problem, probabilities = Problem.of(mdp), policy.probabilities
+    _refuse_mixed_endings(mdp, probabilities)
+    return PolicyValues.of_mixture(problem, padded(probabilities, problem.transitions.pairs))
 
 
 def _refuse_mixed_endings(mdp: MDP, probabilities: Floats) -> None:

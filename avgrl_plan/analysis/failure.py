@@ -31,6 +31,21 @@ def failure(mdp: MDP, problem: Problem, method: str, optimum: Optimum, tolerance
     return NotConverged(message, lower, upper)
 
 
+def failure_in_stages(mdp: MDP, method: str, optimum: Optimum) -> NotConverged:
+    lower, upper = in_user_terms(mdp, optimum.lower, optimum.upper)
+    if optimum.solver_fell_short:
+        advice = (
+            "The model has several gains, or mixes too slowly for stages, and at about "
+            f"{mdp.stages.origin.transitions():.2g} transitions it is too large to expand. "
+            "Narrow its variables' ranges."
+        )
+    else:
+        enough = TOLERANCE_ROOM * (upper[0] - lower[0])
+        advice = f"Rounding allows no more in stages: a tolerance of {enough:.1g} can be met."
+    known = f"every state's gain is between {float(lower[0])} and {float(upper[0])} ({steps_in_words(optimum.counts)})"
+    return NotConverged(f"method '{method}' could not close its bounds: {known}. {advice}", lower, upper)
+
+
 def _crude_bounds(problem: Problem) -> tuple[Floats, Floats]:
     """No gain lies outside the rates of the pairs."""
     with np.errstate(all="ignore"):

@@ -19,17 +19,20 @@ from ..model.policy import Policy
 from ..support.arrays import FEW_ROUNDINGS, Array, Floats, Indices
 from ..support.columns import json_numbers
 from ..support.files import FORMAT_VERSION
-from .by_state import ByState, as_reported, from_start
+from .by_state import ByState, as_reported, from_start, negated
 
 if TYPE_CHECKING:
     from ..exact.precise.rational import RationalValues
+    from ..exact.staged.staged_values import StagedValues
+
+    Values = PolicyValues | RationalValues | StagedValues
 
 MIXING_ERROR = 2 * FEW_ROUNDINGS  # of the start's weighted sum, which numpy adds in pairs
 
 
 def in_user_terms(mdp: MDP, lower: Array, upper: Array) -> tuple[Array, Array]:
     lower, upper = lower[: len(mdp.states)], upper[: len(mdp.states)]
-    return (lower, upper) if mdp.objective == "reward" else (-upper, -lower)
+    return (lower, upper) if mdp.objective == "reward" else (negated(upper), negated(lower))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,17 +49,22 @@ class Solution(ByState):
     lower: Array
     upper: Array
     optimum: Optimum  # as the solver left it, for another solve to start from
-    _values: PolicyValues | RationalValues
+    _values: Values
     _start: Array
 
     @classmethod
-    def of(
-        cls, mdp: MDP, method: str, optimum: Optimum, values: PolicyValues | RationalValues, start: Array
-    ) -> Solution:
+    def of(cls, mdp: MDP, method: str, policy: Policy, optimum: Optimum, values: Values, start: Array) -> Solution:
         """`start` is the model's, in the same kind of numbers as the rest."""
-        states = len(mdp.states)
-        policy, gain = Policy(mdp.space, pairs=optimum.policy[:states]), as_reported(mdp, optimum.gain, states)
+        gain = as_reported(mdp, optimum.gain, len(mdp.states))
         return cls(mdp, method, policy, gain, *in_user_terms(mdp, optimum.lower, optimum.upper), optimum, values, start)
+
+    @property
+    def relative_values(self) -> Floats | None:
+        """The solver's own values, in terms of rewards, if it has any for another solve to start from."""
+        if self.optimum.warm_start is not None:
+            values = self.optimum.warm_start.values
+            return values.relative_to(values.problem.blocks[:-1])
+        return getattr(self._values, "guess", None)
 
     @property
     def counts(self) -> Counts:
@@ -77,6 +85,7 @@ class Solution(ByState):
 
         An action that lowers the gain is infinitely worse.
         """
+        self.mdp.space.require_few_pairs("a value for each pair")
         return as_reported(self.mdp, self._values.action_values, self.mdp.space.pair_count)
 
     @property
@@ -101,7 +110,7 @@ class Solution(ByState):
         return self.policy.action(state)
 
     def columns_for(self, states: Indices) -> dict[str, list[Any]]:
-        return super().columns_for(states) | {"action": self.mdp.space.actions_of(self.policy.pairs[states])}
+        return super().columns_for(states) | {"action": self.mdp.space.action_names.take(self.policy.codes[states])}
 
     def to_dict(self) -> dict[str, Any]:
         gain, *bounds = json_numbers([self.start_gain, *self.bounds])

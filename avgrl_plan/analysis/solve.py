@@ -21,8 +21,9 @@ from ..exact.solver import Optimality, Optimum, Options
 from ..model.in_fractions import in_fractions
 from ..model.matrices import real_array
 from ..model.mdp import MDP, require_model
+from ..model.policy import Policy
 from ..support.arrays import INDEX, Floats, segment_argmax
-from .failure import failure, failure_without_bounds
+from .failure import failure, failure_in_stages, failure_without_bounds
 from .given_policy import means_optimal, read_given_policy
 from .solution import Solution
 
@@ -71,26 +72,50 @@ def solve_with(mdp: MDP, method: str, options: Options, exact: bool = False) -> 
         raise ModelError(f"unknown method {quoted(method)}{suggestion(method, SOLVERS)}")
     if exact:
         return _solve_exactly(mdp, name, options)
+    if mdp.stages is None or not SOLVERS[name].takes_stages:
+        return _solve_expanded(mdp, name, options)
+    from ..exact.staged.optimum import optimise_in_stages
+
+    optimum, values, is_as_optimal_as_asked = optimise_in_stages(mdp.stages, options)
+    if not is_as_optimal_as_asked and mdp.stages.origin.fits():
+        del values
+        return _solve_expanded(mdp, name, options, optimum.counts)
+    if not optimum.certified.all():
+        raise failure_in_stages(mdp, name, optimum)
+    return Solution.of(mdp, name, Policy(mdp.space, codes=optimum.policy), optimum, values, mdp.start)
+
+
+def _solve_expanded(mdp: MDP, method: str, options: Options, earlier: Counts | None = None) -> Solution:
     problem = Problem.of(mdp)
     try:
-        optimum = optimise(problem, SOLVERS[name], options)
+        optimum = optimise(problem, SOLVERS[method], options)
     except NotConverged as error:
         raise failure_without_bounds(mdp, problem, str(error)) from None
+    if earlier is not None:
+        optimum = optimum._replace(counts=earlier + optimum.counts)
     if not optimum.certified.all():
-        raise failure(mdp, problem, name, optimum, options.tolerance)
-    return Solution.of(mdp, name, optimum, optimum.values or PolicyValues(problem, optimum.policy), mdp.start)
+        raise failure(mdp, problem, method, optimum, options.tolerance)
+    values = optimum.values or PolicyValues(problem, optimum.policy)
+    return Solution.of(mdp, method, _policy_of(mdp, optimum), optimum, values, mdp.start)
+
+
+def _policy_of(mdp: MDP, optimum: Optimum) -> Policy:
+    return Policy(mdp.space, pairs=optimum.policy[: len(mdp.states)])
 
 
 def resumed(options: Options, earlier: Solution, mdp: MDP) -> Options:
     """Start from an earlier solution, if its model has as many states and actions. Their names are not compared."""
     optimum = earlier.optimum
-    if not (np.array_equal(earlier.mdp.first_pair, mdp.first_pair) and len(optimum.policy) == solver_states(mdp)):
+    if len(optimum.policy) != solver_states(mdp):
         return options
-    if optimum.warm_start is None:
-        return replace(options, initial_policy=optimum.policy)
-    values, chain_solver = optimum.warm_start
-    relative = values.relative_to(values.problem.blocks[:-1])
-    return replace(options, initial_policy=optimum.policy, initial_values=relative, chain_solver=chain_solver)
+    if mdp.stages is not None or earlier.mdp.stages is not None:
+        return replace(options, initial_values=earlier.relative_values)
+    if not np.array_equal(earlier.mdp.first_pair, mdp.first_pair):
+        return options
+    chain_solver = None if optimum.warm_start is None else optimum.warm_start.solver
+    return replace(
+        options, initial_policy=optimum.policy, initial_values=earlier.relative_values, chain_solver=chain_solver
+    )
 
 
 def _with_policy(options: Options, mdp: MDP, given: Any) -> Options:
@@ -100,6 +125,8 @@ def _with_policy(options: Options, mdp: MDP, given: Any) -> Options:
     if isinstance(given, Solution) and given.mdp.space is mdp.space:
         options = resumed(options, given, mdp)
     policy = read_given_policy(mdp, given)
+    if mdp.stages is not None and not mdp.stages.origin.fits():
+        return options  # stages start from values alone
     pairs = policy.pairs if policy.is_deterministic else segment_argmax(policy.probabilities, mdp.first_pair)
     endings = mdp.space.pair_count + np.arange(solver_states(mdp) - len(pairs))
     return replace(options, initial_policy=np.append(pairs, endings).astype(INDEX))
@@ -133,4 +160,4 @@ def _solve_exactly(mdp: MDP, method: str, options: Options) -> Solution:
     values, exact_counts = solve_in_fractions(exact, policy)
     gain, certified = values.gain, np.ones(len(values.gain), bool)
     optimum = Optimum(values.policy, gain, gain, gain, certified, counts + exact_counts, warm_start=warm_start)
-    return Solution.of(mdp, method, optimum, values, exact.start)
+    return Solution.of(mdp, method, _policy_of(mdp, optimum), optimum, values, exact.start)

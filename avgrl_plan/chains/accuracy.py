@@ -21,17 +21,21 @@ SOLVER_SHARE = 0.4  # of it; the rest is for rounding and for transient states
 class Accuracy:
     """How narrow bounds must be (`required`), and how narrow they should get if progress allows (`aim`)."""
 
-    def __init__(self, problem: Problem, policy: Indices, tolerance: float | None) -> None:
+    def __init__(self, tolerance: float | None, rates: Floats, usual_rate: float) -> None:
+        """`rates` are the rewards that set the scale, per unit of time. With a tolerance they are not needed."""
         self.tolerance = tolerance
+        self._typical = typical(rates)
+        self._least = max(abs(rates[rates != 0]).min(initial=self._typical), NEGLIGIBLE * self._typical)
+        deviation = typical(rates - usual_rate)
+        self._difference = min(deviation or np.inf, self._typical or np.inf)
+
+    @classmethod
+    def of(cls, problem: Problem, policy: Indices, tolerance: float | None) -> Accuracy:
         if tolerance is not None:
-            return
+            return cls(tolerance, np.zeros(0), 0.0)
         sampled = policy[:: len(policy) // SAMPLE + 1]
         time = typical(problem.durations(sampled)) or 1.0
-        reward = problem.reward[policy] / time
-        self._typical = typical(reward)
-        self._least = max(abs(reward[reward != 0]).min(initial=self._typical), NEGLIGIBLE * self._typical)
-        deviation = typical(reward - np.median(problem.reward[sampled]) / time)
-        self._difference = min(deviation or np.inf, self._typical or np.inf)
+        return cls(None, problem.reward[policy] / time, np.median(problem.reward[sampled]) / time)
 
     @property
     def tie(self) -> float:

@@ -79,7 +79,7 @@ class Unichains:
 
         It is sought `sharper` times as exactly as it is reported.
         """
-        accuracy = Accuracy(values.problem, self._states, None)
+        accuracy = Accuracy.of(values.problem, self._states, None)
         solved = self.solve(values, lambda gain: accuracy.aim(gain) / (sharper * self.decision_rate))
         return self._sure_gain(solved), solved.values
 

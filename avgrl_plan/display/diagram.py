@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import networkx
@@ -20,7 +21,9 @@ def diagram_of(mdp: MDP, optimal: set[int]) -> Any:
     graph, transitions, components = networkx.DiGraph(), mdp.transitions.merged(), mdp.graph.end_components
     for state, name in enumerate(mdp.states):
         graph.add_node(
-            ("s", state), lines=name.split(",") if mdp.variables else [name], component=int(components.label[state])
+            ("s", state),
+            lines=re.split(r",(?=[^,]*=)", name) if mdp.variables else [name],
+            component=int(components.label[state]),
         )
     names = mdp.space.actions_of()
     for pair, state in enumerate(owners(mdp.first_pair).tolist()):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..chains.accuracy import TIE
 from ..chains.problem import typical
+from ..model.mdp import reward_sample
 from ..structure.classes import Classes
 from ..support.columns import records
 from ..support.words import counted, number
@@ -31,12 +32,13 @@ def solution_report(solution: Solution) -> Report:
     else:
         bounds = " to ".join(map(repr, solution.bounds))
     facts = [
-        ("class", classes_in_a_line(Classes(mdp))),
         ("gain", _gain_in_words(solution)),
         ("bounds", bounds),
         ("method", f"{solution.method}: {solution.steps}"),
-        *under_one_label("policy", policy_runs(mdp, mdp.space.action_codes(solution.policy.pairs))),
+        *under_one_label("policy", policy_runs(mdp, solution.policy.codes)),
     ]
+    if mdp.stages is None:  # the classes need the whole table
+        facts.insert(0, ("class", classes_in_a_line(Classes(mdp))))
     return _with_states(solution, facts, ["state", "action"], _notes_on_bias(solution))
 
 
@@ -66,7 +68,7 @@ def _with_states(result: ByState, facts: list[tuple[str, str]], text_columns: li
     states = len(result.gain)
     columns = result.columns_for(np.array(shown_rows(states)))
     sizes = np.array([abs(bias) for bias in columns["bias"] if isinstance(bias, float)])
-    noise = TIE * min(typical(result.mdp.reward), typical(sizes))  # below the accuracy of the solve
+    noise = TIE * min(typical(reward_sample(result.mdp)), typical(sizes))  # below the accuracy of the solve
     columns["bias"] = [0.0 if isinstance(bias, float) and abs(bias) <= noise else bias for bias in columns["bias"]]
     if not _gain_varies(result):
         del columns["gain"]

@@ -42,7 +42,7 @@ def runs_report(runs: Runs) -> Report:
     if runs.mode == "replay" and runs.policies and fine[0]:
         policy = runs.policies[0]
         shown = np.array(shown_rows(len(policy)))
-        rows = zip(policy.space.states.take(shown), policy.space.actions_of(policy.pairs[shown]), strict=True)
+        rows = zip(policy.space.states.take(shown), policy.space.action_names.take(policy.codes[shown]), strict=True)
         report.tables.append(ReportTable(["state", "greedy action"], list(map(list, rows)), 2, len(policy)))
     if count > 1:
         report.notes.append("± is the standard error over runs.")

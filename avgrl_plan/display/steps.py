@@ -14,6 +14,8 @@ def steps_in_words(counts: Counts) -> str:
         return f"{evaluations:,} in floats of {counts.bits:,} bits"
 
     stages = []
+    if counts.staged_sweeps:
+        stages.append(f"relative value iteration in stages, {counted(counts.staged_sweeps, 'sweep')}")
     if counts.sweeps:
         stages.append(f"value iteration, {counted(counts.sweeps, 'sweep')}")
     if counts.relative_sweeps:

@@ -6,7 +6,7 @@ any pair is at least the optimal gain (Odoni 1969). So any heuristic may produce
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,15 +72,25 @@ def improve(values: Values, policy: Indices, accuracy: Accuracy, margin: Floats)
     least, most = segment_min(backup.own_rates, blocks), segment_max(backup.best_rates, blocks)
     gain = values.offset + (least + segment_max(backup.own_rates, blocks)) / 2
     error = values.rounding(np.maximum(abs(least), abs(most)))
+    return backup, bounds_around(gain, values.offset, least, most, error, values.base_error, accuracy)
+
+
+def bounds_around(
+    gain: Floats, offset: Any, least: Floats, most: Floats, error: Any, base_error: Any, accuracy: Accuracy
+) -> Bounds:
+    """From the least of a policy's own rates and the most of any pair's, less `offset` and each within `error`.
+
+    `base_error` is the part of that which no more work can remove.
+    """
     slack = error
     if accuracy.tolerance is not None:  # otherwise the driver allows for the input's rounding, once it knows the policy
         slack = error + INPUT_SHARE * accuracy.tolerance
-    lower = _rounded_towards(-np.inf, values.offset + (least - slack))
-    upper = _rounded_towards(np.inf, values.offset + (most + slack))
+    lower = _rounded_towards(-np.inf, offset + (least - slack))
+    upper = _rounded_towards(np.inf, offset + (most + slack))
     least_size = np.maximum(np.maximum(lower, -upper), 0)  # of the gain
     required = accuracy.required(least_size)
-    aim = np.maximum(accuracy.aim(least_size), np.minimum(ATTAINABLE * values.base_error, required))
-    return backup, Bounds(gain, lower, upper, most - least + 2 * error, aim, required)
+    aim = np.maximum(accuracy.aim(least_size), np.minimum(ATTAINABLE * base_error, required))
+    return Bounds(gain, lower, upper, most - least + 2 * error, aim, required)
 
 
 def _rounded_towards(side: float, sums: Floats) -> Floats:

@@ -13,6 +13,7 @@ class Counts:
     end_components: int = 0  # if they were solved one by one
     sweeps: int = 0  # of value iteration
     relative_sweeps: int = 0  # of relative value iteration
+    staged_sweeps: int = 0  # of relative value iteration on a model's stages
     linear_programs: int = 0
     evaluations: Mapping[str, int] = field(default_factory=dict)  # policies, by the method that evaluated them
     krylov_steps: int = 0  # in those evaluations

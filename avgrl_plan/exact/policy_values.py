@@ -11,7 +11,7 @@ import numpy as np
 from ..chains.float_chain import FloatChain, WarmStart
 from ..chains.problem import Problem
 from ..errors import NotConverged
-from ..support.arrays import Floats, Indices, owners
+from ..support.arrays import INDEX, Floats, Indices, owners, segment_sum
 from .advantages import action_values
 
 if TYPE_CHECKING:
@@ -28,6 +28,22 @@ class PolicyValues:
         self.problem, self.policy = problem, policy
         self._start, self._long, self._floats_first = start, long, long is None
         self._obstacles: dict[str, str] = {}  # by result, so that no long attempt is made twice
+
+    @classmethod
+    def of_mixture(cls, problem: Problem, probabilities: Floats) -> PolicyValues:
+        """Of the policy that takes each pair with its probability."""
+        transitions = problem.transitions
+
+        def mixed(by_pair: Floats) -> Floats:
+            return segment_sum(probabilities * by_pair, transitions.first_pair)
+
+        duration = None if problem.duration is None else mixed(problem.duration)
+        chain = Problem.whole(transitions.mix(probabilities), mixed(problem.reward), duration)
+        return cls(chain, np.arange(transitions.states, dtype=INDEX))
+
+    @property
+    def recurrent_classes(self) -> int:
+        return self.floats.classes
 
     @cached_property
     def floats(self) -> FloatChain:

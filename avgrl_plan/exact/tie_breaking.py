@@ -64,7 +64,7 @@ def break_ties(first: PolicyValues) -> tuple[PolicyValues, Counts]:
         return values, counts
     from .precise.long_values import LongValues
 
-    tie = Accuracy(problem, first.policy, None).tie * problem.shortest_duration[0]
+    tie = Accuracy.of(problem, first.policy, None).tie * problem.shortest_duration[0]
     try:
         best = LongValues.with_best_bias(problem, values.policy, min(tie, TIE * values.floats.scale))
     except NotConverged as error:

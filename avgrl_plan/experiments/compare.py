@@ -99,7 +99,7 @@ class _Selection:
 
 
 def _check_practical(rule: Rule, mdp: MDP, named: bool) -> None:
-    if not named and rule.practical_states and mdp.transitions.states > rule.practical_states:
+    if not named and rule.practical_states and len(mdp.states) > rule.practical_states:
         raise NotApplicable(f"{rule.name} is slow on a model this large; ask for it with --only")
 
 
@@ -124,6 +124,6 @@ def _exact_entry(oracle: Oracle, method: str) -> Entry:
 
 def _timed_solve(mdp: MDP, method: str) -> tuple[Solution, float]:
     """With nothing that an earlier solve found out about the transitions."""
-    afresh = replace(mdp, graph=TransitionGraph(mdp.transitions))
+    afresh = mdp if mdp.stages else replace(mdp, graph=TransitionGraph(mdp.transitions))
     started = time.perf_counter()
     return solve(afresh, method), time.perf_counter() - started

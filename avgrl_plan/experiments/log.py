@@ -55,7 +55,7 @@ class Log(Result):
     @cached_property
     def logged_policy(self) -> Policy:
         """How often the log takes each action in its state."""
-        return Policy(self.model.space, probabilities=self.visits / self._visits_to_state)
+        return Policy.randomised(self.model, self.visits / self._visits_to_state)
 
     def fit(self) -> MDP:
         """The maximum-likelihood model on the pairs that the log covers; a `ModelWarning` tells of the others."""

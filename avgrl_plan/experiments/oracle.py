@@ -15,7 +15,7 @@ from ..errors import quoted
 from ..incremental.recorder import ExactValues
 from ..incremental.setup import Setup
 from ..incremental.sources.model import Outcomes
-from ..model.mdp import MDP, require_model
+from ..model.mdp import MDP, require_model, reward_sample
 from ..model.policy import Policy
 from ..support.arrays import segment_argmax
 
@@ -72,7 +72,7 @@ class Oracle:
 
     def objection(self, setup: Setup) -> str | None:
         gain, names = self.evaluation(self.sought(setup)).gain, self.mdp.states
-        if np.ptp(gain) <= SAME_SIZE * abs(gain).max() + SAME_NEAR_ZERO * np.median(abs(self.mdp.reward)):
+        if np.ptp(gain) <= SAME_SIZE * abs(gain).max() + SAME_NEAR_ZERO * np.median(abs(reward_sample(self.mdp))):
             return None
         low, high = (f"{gain[state]:.6g} in {quoted(names[state])}" for state in (np.argmin(gain), np.argmax(gain)))
         whose = "optimal" if setup.rule.kind == "control" else "policy's"
@@ -80,4 +80,4 @@ class Oracle:
 
 
 def _key(policy: Policy) -> bytes:
-    return (policy.pairs if policy.is_deterministic else policy.probabilities).tobytes()
+    return (policy.codes if policy.is_deterministic else policy.probabilities).tobytes()

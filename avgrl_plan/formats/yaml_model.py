@@ -27,9 +27,15 @@ def read(source: ModelFile) -> MDP:
     data = read_bytes(source.path, limits.YAML_BYTES)
     document = _document(source, data)
 
-    unread, listed_policies, line = [document], document.get("policies"), document.line_of("policies")
-    del document  # the tree is many times the size of the text, so only the text is kept
-    mdp = source.build(partial(_draft, source, data, unread))
+    listed_policies, line = document.get("policies"), document.line_of("policies")
+    if "variables" in document:
+        from ..language.rule_model import rule_model
+
+        mdp = rule_model(source.path, document, dict(source.parameters), source.build)
+    else:
+        unread = [document]
+        del document  # the tree is many times the size of the text, so only the text is kept
+        mdp = source.build(partial(_listed_draft, source, data, unread))
     errors, policies = ErrorList(source.path), {}
     with errors.at(line):
         for name, entry, line in mapping(listed_policies, "'policies'").entries() if listed_policies else ():
@@ -39,13 +45,8 @@ def read(source: ModelFile) -> MDP:
     return replace(mdp, policies=policies)
 
 
-def _draft(source: ModelFile, data: bytes, unread: list[Mapping], exact: bool) -> Draft:
-    document = unread.pop() if unread else _document(source, data)
-    if "variables" not in document:
-        return listed.listed_draft(source, document, exact)
-    from ..language.expansion import rule_draft
-
-    return rule_draft(source.path, document, dict(source.parameters), exact)
+def _listed_draft(source: ModelFile, data: bytes, unread: list[Mapping], exact: bool) -> Draft:
+    return listed.listed_draft(source, unread.pop() if unread else _document(source, data), exact)
 
 
 def read_policy(mdp: MDP, entry: Any, path: Path, name: str) -> Policy:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..model import timing
+from ..stages import walk
 from ..support.jit import compile_now, inline
 from .recorder import GAIN_TOTAL, REWARD, STATE, TIME, Recorder, measure, next_due
 from .rule import Rule
@@ -34,7 +35,11 @@ def loop_for(rule: Rule, draw: Draw, compiled: bool) -> Loop:
 
 @functools.cache
 def _sources_digest() -> str:
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(timing.__file__)]  # all that a loop inlines
+    sources = [
+        *sorted(Path(__file__).parent.rglob("*.py")),
+        Path(timing.__file__),
+        Path(walk.__file__),
+    ]  # all that a loop inlines
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:DIGEST_LENGTH]
 
 

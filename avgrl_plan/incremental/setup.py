@@ -55,6 +55,7 @@ class Setup:
     ) -> None:
         """`mode` is one of the rule's, or "agent". `ratios` are the ρ that occur, if not those of `policies`."""
         self.space, self.rule, self.mode, self.policies = model.space, rule, mode, policies
+        self.space.require_few_pairs("a learner's table")
         self.mdp = model if isinstance(model, MDP) else None
         self.objective: Objective = "reward" if self.mdp is None else self.mdp.objective
         self.settings = rule.checked(settings)
@@ -87,6 +88,8 @@ class Setup:
     def reward_range(self) -> tuple[float, float] | None:
         if self._given_range is not None or self.mdp is None:
             return self._given_range
+        if self.mdp.stages is not None:
+            return self.mdp.stages.by_payment.reward_range
         paid = self.sign * self.mdp.outcome_rewards()
         return float(paid.min()), float(paid.max())
 

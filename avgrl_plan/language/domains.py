@@ -1,69 +1,90 @@
-"""The values that a variable or an action's argument can take, and the product of several such."""
+"""The values that a variable or an action's argument can take."""
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .. import limits
 from ..errors import ModelError, quoted
 from ..support.arrays import EXACT_BELOW, Array, Indices
 from ..support.words import FLOAT_DIGITS, first_few, number
-from .interpreter import evaluate
-from .rounding import noise_in, snap
-from .scope import Scope, is_named
-from .syntax import TRUTHS, parse
+from .intervals import NAMED, Interval
+from .lists import require_room
+from .rounding import floor, noise_in, snap
+from .scope import Scope
+from .symbols import is_named
+from .syntax import TRUTHS
 
 LARGEST_END = EXACT_BELOW / 2  # of a range, so that the distance between two values is exact too
 VALUES_SHOWN = 8  # in a message
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_RANGE = re.compile(r"(.+?)\.\.(.+?)(?:\s(?:step|by)\s(.+))?", re.IGNORECASE | re.DOTALL)
 
 
 class Domain:
-    """`low..high`, or a list of numbers or of names."""
+    """`low..high`, perhaps with a step, or a list of numbers or of names."""
 
-    def __init__(self, node: Any, line: int, scope: Scope, states: Collection[str] = ()) -> None:
-        self.scope, self._labels = scope, None
+    def __init__(self, node: Any, constant: Callable[[Any], Any], scope: Scope, parameters: Collection[str]) -> None:
+        """`constant` gives the value of an expression's text."""
+        self.scope = scope
+        self._labels: Array | None = None
         self._listed: Array | None = None
         self._low = 0
-
-        def constant(text: Any) -> Any:
-            expression = parse(text, line)
-            if expression.names & set(states):
-                raise expression.error(
-                    "the values cannot depend on the state; list them all and rule some out with 'when'"
-                )
-            return evaluate(expression.require([*scope.constants, *scope.symbols.codes]), scope)
-
-        if isinstance(node, str) and len(ends := node.split("..")) == 2:
-            low, high = (snap(scope.numeric(constant(end))) for end in ends)
-            if low % 1 or high % 1 or not -LARGEST_END < low <= high < LARGEST_END:
+        if isinstance(node, str) and (parts := _RANGE.fullmatch(node)):
+            low, high = (snap(scope.numeric(constant(end))) for end in parts.group(1, 2))
+            if parts[3] is not None:
+                self._list(_stepped(node, low, high, scope.numeric(constant(parts[3]))))
+            elif low % 1 or high % 1 or not -LARGEST_END < low <= high < LARGEST_END:
                 raise ModelError(
                     f"{quoted(node)} is {float(low):g}..{float(high):g}, but needs whole numbers, the lower first"
                 )
-            self._low, self.size = int(low), int(high - low) + 1
-            return
-        if isinstance(node, list) and node and all(self._is_name(item) for item in node):
+            else:
+                self._low, self.size = int(low), int(high - low) + 1
+        elif isinstance(node, list) and node and all(_is_name(item, parameters) for item in node):
             # A yes must not count as 0.
             self._listed = scope.symbols.add(node, ordered=not {"yes", "on"} & {n.lower() for n in node})
         else:
-            values = constant(node) if not isinstance(node, list) else [constant(item) for item in node]
-            if not isinstance(values, list) or not values or any(map(is_named, values)):
-                raise ModelError("give a range such as 0..10, or a list of numbers or of names")
-            self._listed = np.array([scope.numeric(value) for value in values], object if scope.exact else float)
-            if all(isinstance(value, bool) for value in values):
-                self._labels = np.array([str(value).lower() for value in values], object)
-        self.size = len(self._listed)
-        if len(set(self.labels(np.arange(self.size)))) < self.size:
-            raise ModelError("a value is listed twice")
+            self._list(constant(node))
+        if self._listed is not None:
+            self.size = len(self._listed)
+            if len(self._position_of_label) < self.size:
+                raise ModelError("a value is listed twice")
 
-    def _is_name(self, item: Any) -> bool:
-        worded = isinstance(item, str) and re.fullmatch(r"[^\W\d][\w ]*", item)
-        return bool(worded) and item not in self.scope.constants and item.lower() not in TRUTHS
+    def _list(self, values: Any) -> None:
+        if not isinstance(values, list) or not values or any(map(is_named, values)):
+            raise ModelError("give a range such as 0..10, or a list of numbers or of names")
+        self._listed = np.array([self.scope.numeric(value) for value in values], object if self.scope.exact else float)
+        if all(isinstance(value, bool) for value in values):
+            self._labels = np.array([str(value).lower() for value in values], object)
+
+    def interval(self, first: Any, last: Any) -> Interval:
+        """One that holds the values from each `first` position to its `last`."""
+        if self._listed is None:
+            return Interval(np.float64(first + self._low), np.float64(last + self._low))
+        if is_named(self._listed):
+            return NAMED
+        values = self._listed.astype(float)
+        least_from, most_up_to = np.minimum.accumulate(values[::-1])[::-1], np.maximum.accumulate(values)
+        return Interval(least_from[first], most_up_to[last])
+
+    @property
+    def outline(self) -> Any:
+        return str(self) if self._listed is None else list(self._position_of_label)
+
+    def position_of_label(self, label: str) -> int | None:
+        if self._listed is not None:
+            return self._position_of_label.get(label)
+        if not _INTEGER.fullmatch(label) or not 0 <= int(label) - self._low < self.size:
+            return None
+        return int(label) - self._low
+
+    @cached_property
+    def _position_of_label(self) -> dict[str, int]:
+        return {label: position for position, label in enumerate(self.labels(np.arange(self.size)))}
 
     def values(self, positions: Indices) -> Array:
         return self.scope.numeric(positions + self._low) if self._listed is None else self._listed[positions]
@@ -107,30 +128,14 @@ class Domain:
         return f"[{first_few(self.labels(np.arange(min(self.size, VALUES_SHOWN + 1))), VALUES_SHOWN)}]"
 
 
-class Grid:
-    """Every combination of some domains, numbered with the last one changing fastest."""
+def _is_name(item: Any, parameters: Collection[str]) -> bool:
+    worded = isinstance(item, str) and re.fullmatch(r"[^\W\d][\w ]*", item)
+    return bool(worded) and item not in parameters and item.lower() not in TRUTHS
 
-    def __init__(self, domains: dict[str, Domain], most: int = limits.STATES, what: str = "states") -> None:
-        self.domains = domains
-        sizes = [domain.size for domain in domains.values()]
-        self.size = math.prod(sizes)
-        if self.size > most:
-            raise ModelError(f"this makes about 10^{math.log10(self.size):.1f} {what}; the limit is {most:,}")
-        self.strides = {name: math.prod(sizes[i + 1 :]) for i, name in enumerate(domains)}
 
-    def positions(self, name: str, cells: Indices) -> Indices:
-        return cells // self.strides[name] % self.domains[name].size
-
-    def values(self, cells: Indices) -> dict[str, Array]:
-        return {name: domain.values(self.positions(name, cells)) for name, domain in self.domains.items()}
-
-    def bind(self, scope: Scope, cells: Indices) -> Scope:
-        for name, values in self.values(cells).items():
-            scope.define(name, values, shown=True)
-        return scope
-
-    def labels(self, cells: Indices) -> list[str]:
-        template = ",".join(f"{name}={{}}" for name in self.domains)
-        return list(
-            map(template.format, *(domain.labels(self.positions(name, cells)) for name, domain in self.domains.items()))
-        )
+def _stepped(text: str, low: Any, high: Any, step: Any) -> list[Any]:
+    if step <= 0 or high < low:
+        raise ModelError(f"{quoted(text)} needs the lower end first, and a step above 0")
+    count = int(floor((high - low) / step)) + 1
+    require_room(count)
+    return [low + i * step for i in range(count)]

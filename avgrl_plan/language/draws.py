@@ -3,67 +3,74 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..errors import ModelError
 from ..support.arrays import Array, Indices
-from .interpreter import evaluate, numbers
+from ..support.distinct import distinct_rows
+from .operations import Operation
 from .rounding import snap
-from .scope import Scope, is_named
-from .syntax import Expression
+from .scope import Scope
+from .symbols import is_named
 
 TAIL = 1e-15  # an endless tail is lumped into its first value once it is less likely than this
 MOST_DIRECT_TRIALS = 50  # up to here binomial coefficients are exact in floats, and beat logarithms
 POISSON_DEVIATIONS, POISSON_MARGIN = 9, 30  # so far past any mean, less than `TAIL` is left
-MOST_ROWS = 4_000_000  # held at once
 
 
 class TooManyRows(Exception):
     def __init__(self, rows: float) -> None:
         self.rows = rows
 
-    def in_one_state(self) -> ModelError:
+    def in_one_pair(self) -> ModelError:
         return ModelError(
-            f"the draws in a single state would expand to about {self.rows:.2g} transitions, which is past the limit"
+            f"the draws of a single state and action would expand to about {self.rows:.2g} transitions; "
+            f"the limit is {limits.BRANCHES:,}"
         )
 
 
 def ragged(counts: Array) -> tuple[Indices, Indices]:
     """For entry i, `counts[i]` rows: each row's entry, and its place within that entry."""
-    if (total := float(counts.sum())) > MOST_ROWS:
+    if (total := float(counts.sum())) > limits.BRANCHES:
         raise TooManyRows(total)
     counts = counts.astype(np.intp)
     entry = np.repeat(np.arange(len(counts)), counts)
     return entry, np.arange(len(entry)) - (np.cumsum(counts) - counts)[entry]
 
 
-def draw(expression: Expression, scope: Scope) -> tuple[Indices, Any, Array]:
+def draw(operation: Operation, scope: Scope) -> tuple[Indices, Any, Array]:
     """For each branch that can happen: the row that it comes from, the value drawn, and its probability."""
-    if expression.draw == "choice":
-        row, value, chance = _choice(expression, scope)
-    else:
-        arguments = [snap(numbers(expression, scope, node)) for node in expression.tree.args]
-        requirement, valid, table = _FAMILIES[str(expression.draw)]
-        if not (fine := np.asarray(valid(*arguments), bool)).all():
-            raise expression.error(f"it needs {requirement}{scope.describe(int(np.argmin(fine)))}")
-        if scope.exact and expression.draw in ("poisson", "geometric"):
-            raise expression.error("a draw with endlessly many values cannot be solved exactly")
-        row, value, chance = _tabulate(table, arguments)
-        value = scope.numeric(value)
+    inputs = [scope[given] for given in operation.inputs]
+    active = np.True_ if operation.guard is None else scope[operation.guard]
+    try:
+        if operation.kind == "choice":
+            row, value, chance = _choice(inputs, scope, active)
+        else:
+            row, value, chance = _from_family(operation.kind, inputs, scope, active)
+    except ModelError as error:
+        raise operation.error(error) from None
     possible = chance > 0
     return (row, value, chance) if possible.all() else (row[possible], value[possible], chance[possible])
 
 
+def _from_family(name: str, inputs: list[Any], scope: Scope, active: Any) -> tuple[Indices, Any, Array]:
+    requirement, valid, table = _FAMILIES[name]
+    arguments = [snap(scope.column(given)) for given in inputs]
+    if not (fine := np.asarray(valid(*arguments), bool)).all():
+        scope.fail_where(~fine & active, f"it needs {requirement}")
+        arguments = [np.where(fine, argument, 1) for argument in arguments]  # which every family takes
+    if scope.exact and name in ("poisson", "geometric"):
+        raise ModelError("a draw with endlessly many values cannot be solved exactly")
+    row, value, chance = _tabulate(table, arguments)
+    return row, scope.numeric(value), chance
+
+
 def _tabulate(table: Any, arguments: list[Array]) -> tuple[Indices, Array, Array]:
     """Work each distinct distribution out once."""
-    kind = np.zeros(len(arguments[0]), np.int64)
-    for argument in arguments:
-        if (argument != argument[:1]).any():
-            kind = kind * len(kind) + np.unique(argument, return_inverse=True)[1]
-    _, sample, kind = np.unique(kind, return_index=True, return_inverse=True)
+    sample, kind = distinct_rows(arguments, len(arguments[0]))
     with np.errstate(all="ignore"):
         entry, value, chance = table(*(argument[sample] for argument in arguments))
     entry, value, chance = (array[chance > 0] for array in (entry, value, chance))
@@ -132,20 +139,13 @@ _FAMILIES: dict[str, tuple[str, Any, Any]] = {
 }
 
 
-def _choice(expression: Expression, scope: Scope) -> tuple[Indices, Array, Array]:
-    lists = [evaluate(expression, scope, node=node) for node in expression.tree.args]
-    if not all(isinstance(items, list) and items and len(items) == len(lists[0]) for items in lists):
-        raise expression.error("it needs a list of values and, if wanted, a list of as many weights")
-    values = lists[0]
-    weights = lists[1] if len(lists) > 1 else [Fraction(1)] * len(values)
+def _choice(inputs: list[Any], scope: Scope, active: Any) -> tuple[Indices, Array, Array]:
+    values, weights = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
     row, _ = ragged(np.full(scope.size, len(values)))
-    try:
-        named = all(map(is_named, values))
-        value = np.column_stack([np.broadcast_to(item, scope.size) if named else scope.column(item) for item in values])
-        weight = np.column_stack([scope.column(item) for item in weights])
-    except ModelError as error:
-        raise expression.error(str(error)) from None
-    total = weight.sum(axis=1)
-    if not (fine := (weight >= 0).all(axis=1) & (total > 0)).all():
-        raise expression.error(f"weights must not be negative, nor all 0{scope.describe(int(np.argmin(fine)))}")
-    return row, value.ravel(), (weight / total[:, None]).ravel()
+    named = all(map(is_named, values))
+    value = np.column_stack([np.broadcast_to(item, scope.size) if named else scope.column(item) for item in values])
+    weight = np.column_stack([scope.column(item) for item in weights])
+    if not (fine := (weight >= 0).all(axis=1) & (weight.sum(axis=1) > 0)).all():
+        scope.fail_where(~fine & active, "weights must not be negative, nor all 0")
+        weight[~fine] = 1
+    return row, value.ravel(), (weight / weight.sum(axis=1, keepdims=True)).ravel()

@@ -1,11 +1,9 @@
-"""Expand a rule-form program into pairs and outcomes, a slice of states at a time."""
+"""A rule-form model written out as a table of transitions."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,237 +13,177 @@ from ..errors import ModelError, quoted
 from ..model.amounts import Amounts
 from ..model.draft import Draft
 from ..model.measure import Measure
-from ..model.names import Names
 from ..model.space import Space
 from ..model.timing import Timing
-from ..parsing.yaml_tree import LineError, Mapping
 from ..support import progress
-from ..support.arrays import INDEX, Array, Indices, offsets, owner_of, segment_sum
-from ..support.row_arrays import joined_rows, rows_of
-from .branches import Branches
-from .draws import TooManyRows, ragged
-from .interpreter import evaluate, holds, numbers
+from ..support.arrays import INDEX, Array, Indices, offsets
+from ..support.growing import Growing
+from .allowed_cells import SLICE_ROWS
+from .draws import TooManyRows
 from .namespace import Namespace
-from .program import Action, Program, Step
-from .scope import Scope
-from .states import SLICE_ROWS, States
-from .syntax import parse
+from .pair_outcomes import Slice
+from .pieces import Expander, Piece
 
 SAMPLED_STATES = 200  # enough to tell a model past the limit from one well within it
-SAMPLE_SHRINKING = 8  # so that a sample with too many draws comes down to one state in three tries
+SAMPLED_PAIRS = 200
 
 
-def rule_draft(path: Path, document: Mapping, parameters: dict[str, Any], exact: bool) -> Draft:
-    program = Program(path, document, parameters, exact)
-    with program.errors.at(document.line_of("actions")):
-        draft = _Expansion(program).draft()
-    program.errors.check()
-    return draft
+class Estimate(NamedTuple):
+    pairs: float
+    transitions: float
 
 
-class _Outcomes(NamedTuple):
-    key: Indices
-    successor: Indices
-    weight: Array
-    lump_sum: Array
-    reward_rate: Array | None  # of the actions with durations, where it may depend on a draw
-    duration: Array | None
-
-
-class _Pairs(NamedTuple):
-    key: Indices
-    outcomes: Indices  # how many
-    reward_rate: Array  # of the actions with rates
-    paid_once: Array  # the lump sum, if the action never ends
-
-
-class _Expansion:
-    """A pair's key is its state's cell in the grid times the number of actions, plus its action's code."""
-
-    def __init__(self, program: Program) -> None:
-        self.program, self.grid = program, program.grid
-        self.states = States(program)
-        self.first_code = program.first_code
-        self.codes = int(self.first_code[-1])
-        self.has_durations = any(step.duration for entry in program.actions for step in (entry.step, *entry.outcomes))
-        self.has_rates_by_outcome = any(entry.reward_rate and not entry.by_rate for entry in program.actions)
-
-    def draft(self) -> Draft:
-        program, grid = self.program, self.grid
-        pairs, outcomes = self._expand_all()
-        cells = self.states.cells
-        cell, code = np.divmod(pairs.key, self.codes)
-        counts = np.bincount(self.states.state_of_cell[cell], minlength=len(cells))
-        if not counts.all():
-            raise ModelError(
-                f"state {quoted(grid.labels(cells[counts == 0][:1])[0])} has no action: no 'when' holds there"
-            )
-        states = Names(len(cells), lambda states: grid.labels(cells[states]))
-        action_names = [name for entry in program.actions for name in entry.names(np.arange(entry.arguments.size))]
-        action = owner_of(self.first_code, code)
-        objective = program.payment_keys.objective
-        measure = Measure(Amounts(pairs.paid_once, outcomes.lump_sum), Amounts(pairs.reward_rate, outcomes.reward_rate))
-        namespace = Namespace.of(program, cells)
-        return Draft(
-            Space(offsets(counts), states, Names.of(action_names), code.astype(INDEX)),
-            offsets(pairs.outcomes),
-            outcomes.successor,
-            outcomes.weight,
-            {objective: measure},
-            objective=objective,
-            start=self.states.start(),
-            timing=Timing(None if outcomes.duration is None else Amounts(by_outcome=outcomes.duration)),
-            by_rate=np.array([entry.by_rate for entry in program.actions])[action],
-            place=lambda pair: f"{program.path}:{program.actions[action[pair]].line}: ",
-            name=program.name,
-            description=program.description,
-            variables=namespace.readable_variables(),
-            namespace=namespace,
-        )
-
-    def _expand_all(self) -> tuple[_Pairs, _Outcomes]:
-        per_slice = max(1, int(SLICE_ROWS / self._estimate_rows_a_state()))
-        cells = self.states.cells
-        all_pairs, all_outcomes, size = [], [], 0
-        for i in range(0, len(cells), per_slice):
-            progress.report("expanding the rules", i / len(cells))
-            for pairs, outcomes in self._in_halves(cells[i : i + per_slice]):
-                all_pairs.append(pairs)
-                all_outcomes.append(outcomes._replace(key=outcomes.key[:0].copy()))  # their order now says as much
-                size += len(outcomes.successor)
-                self._refuse_beyond_limit(size)
-        return joined_rows(all_pairs), joined_rows(all_outcomes)
-
-    def _estimate_rows_a_state(self) -> float:
-        """Expand a sample of the states, and refuse a model that would be too large."""
-        size = self.grid.size
-        sample = (
-            np.random.default_rng(0).integers(size, size=SAMPLED_STATES) if size > SAMPLED_STATES else np.arange(size)
-        )
-        sample = sample[: max(1, SLICE_ROWS // self.codes)]
-        while True:
-            try:
-                allowed = self.states.allowed(sample)
-                rows = sum(
-                    self._choices(a, self.states.scope(allowed), allowed)[1].scope.size * len(a.outcomes)
-                    for a in self.program.actions
-                )
+def estimate(namespace: Namespace) -> Estimate:
+    """From a sample; or, for a model with no draws that is within the limit anyway, the most that it can have."""
+    rules, states = namespace.rules, namespace.states
+    most = len(states) * sum(len(recipe.outcomes) * recipe.action.arguments.size for recipe in rules.recipes)
+    if not rules.has_draws and most <= limits.EXPANDED_TRANSITIONS:
+        return Estimate(len(states) * rules.codes, most)
+    rng = np.random.default_rng(0)
+    count = min(len(states), SAMPLED_STATES, max(1, 10 * SLICE_ROWS // rules.codes))
+    cells = states.cells_of(np.sort(rng.choice(len(states), count, replace=False)))
+    rows, codes = Slice(rules, states, cells).pairs()
+    sample = rng.permutation(len(rows))[:SAMPLED_PAIRS]
+    pairs = outcomes = 0
+    try:
+        for piece in Expander(rules, states, first_piece=1).of_pairs(cells[rows[sample]], codes[sample]):
+            pairs += len(piece.row)
+            outcomes += len(piece.expanded.outcomes.pair)
+            if outcomes > SLICE_ROWS:
                 break
-            except TooManyRows as excess:
-                if len(sample) == 1:
-                    raise excess.in_one_state() from None
-                sample = sample[: math.ceil(len(sample) / SAMPLE_SHRINKING)]
-        self._refuse_beyond_limit(rows / len(sample) * size)
-        return max(rows / max(len(allowed), 1), self.codes)
+    except TooManyRows as excess:
+        pairs, outcomes = 1, int(excess.rows)
+    all_pairs = len(rows) / count * len(states)
+    return Estimate(max(all_pairs, len(states)), outcomes / max(pairs, 1) * all_pairs)
 
-    def _refuse_beyond_limit(self, transitions: float) -> None:
-        if transitions > limits.EXPANDED_TRANSITIONS:
-            raise ModelError(
-                f"the rules would expand to about {transitions:.2g} transitions over {self.grid.size:,} states; "
-                f"the limit is {limits.EXPANDED_TRANSITIONS:,}"
-            )
 
-    def _choices(self, action: Action, states: Scope, cells: Indices) -> tuple[Indices, Branches]:
-        """The keys of the action's pairs in these states, and their branches after its draws."""
-        row, argument = ragged(np.full(len(cells), action.arguments.size))
-        scope = action.arguments.bind(states.rows(row), argument)
-        keys = cells[row] * self.codes + self.first_code[self.program.actions.index(action)] + argument
-        try:
-            if action.step.when is not None:
-                kept = np.flatnonzero(holds(action.step.when, scope))
-                scope, keys = scope.rows(kept), keys[kept]
-            return keys, Branches(scope, np.arange(len(keys)), scope.column(Fraction(1))).let(action.step.lets)
-        except ModelError as error:
-            raise _within(action, error) from None
+def too_many(transitions: float, states: int) -> str:
+    return (
+        f"the rules would expand to about {transitions:.2g} transitions over {states:,} states; "
+        f"the limit is {limits.EXPANDED_TRANSITIONS:,}"
+    )
 
-    def _in_halves(self, cells: Indices) -> Iterator[tuple[_Pairs, _Outcomes]]:
-        try:
-            yield self._expand(cells)
-        except TooManyRows as excess:
-            if len(cells) == 1:
-                raise excess.in_one_state() from None
-            for half in np.array_split(cells, 2):
-                yield from self._in_halves(half)
 
-    def _expand(self, cells: Indices) -> tuple[_Pairs, _Outcomes]:
-        states = self.states.scope(cells)
-        all_pairs, all_outcomes = [], []
-        for action in self.program.actions:
-            keys, branches = self._choices(action, states, cells)
-            try:
-                outcomes = [self._outcome(action, step, keys, branches) for step in action.outcomes or [_NEVER]]
-                all_pairs.append(_pairs_of(action, keys, branches, outcomes))
-            except ModelError as error:
-                raise _within(action, error) from None
-            all_outcomes += outcomes
-        pairs = joined_rows(all_pairs)
-        pairs = rows_of(pairs, np.argsort(pairs.key, kind="stable"))
-        merged = _merged(joined_rows(all_outcomes), int(cells[0]) * self.codes)
-        counts = np.diff(np.searchsorted(merged.key, pairs.key), append=len(merged.key))
-        return pairs._replace(outcomes=counts), merged
+def whole_draft(namespace: Namespace) -> Draft:
+    states = namespace.states
+    expander = Expander(namespace.rules, states)
 
-    def _outcome(self, action: Action, step: Step, keys: Indices, branches: Branches) -> _Outcomes:
-        branches = _branches_of(step, branches)
-        scope, key = branches.scope, keys[branches.pair]
-        duration = reward_rate = None
-        if self.has_durations:
-            timing = step.duration or action.step.duration
-            duration = scope.column(Fraction(1)) if timing is None else numbers(timing, scope)
-        lump_sum = scope.column(Fraction(0)) + sum(
-            numbers(paid, scope) for paid in (action.step.reward, step.reward) if paid
+    def pieces() -> Iterator[Piece]:
+        for start in range(0, len(states), SLICE_ROWS):
+            cells = states.cells_of(np.arange(start, min(start + SLICE_ROWS, len(states))))
+            for piece in expander.of_cells(cells):
+                yield piece._replace(row=start + piece.row)
+
+    return _draft(namespace, pieces())
+
+
+def draft_of_pairs(namespace: Namespace, states: Indices, codes: Indices) -> Draft:
+    """The model with only these pairs, which are in order and leave out no state."""
+    pieces = Expander(namespace.rules, namespace.states).of_pairs(namespace.states.cells_of(states), codes)
+    return _draft(namespace, (piece._replace(row=states[piece.row]) for piece in pieces))
+
+
+def _draft(namespace: Namespace, pieces: Iterable[Piece]) -> Draft:
+    """The rows of the pieces are states."""
+    rules, program, states = namespace.rules, namespace.rules.program, namespace.states
+    table = _Table(len(states), object if program.root.exact else float)
+    for piece in pieces:
+        table.add(piece)
+    if not table.actions.all():
+        raise no_action(states[int(np.argmin(table.actions))])
+    code = table.code.array
+    by_rate = np.array([recipe.action.by_rate for recipe in rules.recipes])
+    objective = program.payment_keys.objective
+    lump_sum = table.lump_sum.amounts().plus(table.paid_once.amounts())
+    rate = table.rate_by_outcome.amounts().plus(table.rate_by_pair.amounts())
+    duration = table.duration.amounts()
+    return Draft(
+        Space(offsets(table.actions), states, namespace.action_names, code),
+        offsets(table.counts.array),
+        table.successor.array,
+        table.weight.array,
+        {objective: Measure(lump_sum, rate)},
+        objective=objective,
+        start=namespace.start(),
+        timing=Timing(None if duration.is_zero else duration),
+        by_rate=by_rate[rules.recipe_of(code)] if by_rate.any() else None,
+        place=lambda pair: f"{program.path}:{rules.recipes[rules.recipe_of(code[pair])].action.line}: ",
+        name=program.name,
+        description=program.description,
+        variables=namespace.variables,
+        namespace=namespace,
+        owns_arrays=True,
+    )
+
+
+def no_action(state: str) -> ModelError:
+    return ModelError(f"state {quoted(state)} has no action: no 'when' holds there")
+
+
+class _Table:
+    def __init__(self, states: int, number: type) -> None:
+        self.actions = np.zeros(states, INDEX)  # how many each state has
+        self.code, self.counts = Growing(INDEX), Growing(INDEX)
+        self.successor, self.weight = Growing(INDEX), Growing(number)
+        self.lump_sum, self.paid_once, self.rate_by_outcome, self.rate_by_pair = (
+            _GrowingAmounts(self.counts, number, usual=Fraction(0)) for _ in range(4)
         )
-        if action.reward_rate is not None and not action.by_rate:
-            reward_rate = numbers(action.reward_rate, scope)
-        elif self.has_rates_by_outcome:
-            reward_rate = scope.column(Fraction(0))
-        values = {name: (expression, evaluate(expression, scope)) for name, expression in step.next.items()}
-        successor = self.states.moved(key // self.codes, values, scope)
-        return _Outcomes(key, successor, branches.chance, lump_sum, reward_rate, duration)
+        self.duration = _GrowingAmounts(self.counts, number, usual=Fraction(1))
+
+    def add(self, piece: Piece) -> None:
+        state, code, (outcomes, counts, reward_rate, paid_once) = piece
+        done = (state[-1] + 1) / len(self.actions)
+        progress.report("expanding the rules", done)
+        if (size := len(self.successor.array) + len(outcomes.pair)) > limits.EXPANDED_TRANSITIONS:
+            raise ModelError(too_many(size / done, len(self.actions)))
+        self.actions[state[0] : state[-1] + 1] += np.bincount(state - state[0]).astype(INDEX)
+        self.lump_sum.add_by_outcome(outcomes.lump_sum, counts)
+        self.rate_by_outcome.add_by_outcome(outcomes.reward_rate, counts)
+        self.duration.add_by_outcome(outcomes.duration, counts)
+        self.paid_once.add_by_pair(paid_once, counts)
+        self.rate_by_pair.add_by_pair(reward_rate, counts)
+        self.code.extend(code)
+        self.counts.extend(counts)
+        self.successor.extend(outcomes.successor)
+        self.weight.extend(outcomes.weight)
 
 
-_NEVER = Step(parse("false"), [], {}, None, None, None)
+class _GrowingAmounts:
+    """Not held while they are all `usual`, and held by pair until some pair's outcomes differ."""
 
+    def __init__(self, earlier_counts: Growing, number: type, usual: Fraction) -> None:
+        self._earlier_counts, self._number = earlier_counts, number
+        self._usual: Any = usual if number is object else float(usual)
+        self._values: Growing | None = None
+        self._by_outcome = False
 
-def _within(action: Action, error: ModelError) -> ModelError:
-    return LineError(f"action {quoted(action.name)}: {error}", getattr(error, "line", None) or action.line)
+    def add_by_pair(self, values: Array, counts: Indices) -> None:
+        if self._values is None:
+            if (values == self._usual).all():
+                return
+            self._values = Growing(self._number)
+            self._values.extend(np.full(len(self._earlier_counts.array), self._usual))
+        self._values.extend(np.repeat(values, counts) if self._by_outcome else values)
 
+    def add_by_outcome(self, values: Array | None, counts: Indices) -> None:
+        if not self._by_outcome or values is None:
+            by_pair = np.full(len(counts), self._usual)
+            if values is not None:
+                by_pair[counts > 0] = values[offsets(counts)[:-1][counts > 0]]
+            if values is None or np.array_equal(np.repeat(by_pair, counts), values):
+                self.add_by_pair(by_pair, counts)
+                return
+            self._spread_over_outcomes()
+        assert self._values is not None
+        self._values.extend(values)
 
-def _branches_of(step: Step, branches: Branches) -> Branches:
-    """The ways in which one of an action's outcomes can happen."""
-    if step.when is not None:
-        branches = branches.where(holds(step.when, branches.scope))
-    elif step.lets:
-        branches = branches.rows(np.arange(branches.scope.size))  # its names are its own
-    branches = branches.let(step.lets)
-    if step.weight is None:
-        return branches
-    weight = numbers(step.weight, branches.scope)
-    if (weight < 0).any():
-        raise step.weight.error(f"a probability or rate is negative{branches.scope.describe(int(np.argmin(weight)))}")
-    branches = branches._replace(chance=branches.chance * weight)
-    return branches if weight.all() else branches.where(weight != 0)
+    def _spread_over_outcomes(self) -> None:
+        counts = self._earlier_counts.array
+        by_pair = np.full(len(counts), self._usual) if self._values is None else self._values.array
+        self._values, self._by_outcome = Growing(self._number), True
+        self._values.extend(np.repeat(by_pair, counts))
 
-
-def _pairs_of(action: Action, keys: Indices, branches: Branches, outcomes: list[_Outcomes]) -> _Pairs:
-    """Their outcomes are counted later, once they are merged."""
-    reward_rate, paid_once = np.zeros((2, len(keys)), branches.chance.dtype)
-    if action.by_rate and action.reward_rate is not None:
-        np.add.at(reward_rate, branches.pair, branches.chance * numbers(action.reward_rate, branches.scope))
-    if action.by_rate and action.step.reward is not None:
-        endless = ~np.isin(keys, np.concatenate([rows.key for rows in outcomes]))
-        unpaid = branches.where(endless[branches.pair])  # no outcome carries their lump sum
-        np.add.at(paid_once, unpaid.pair, unpaid.chance * numbers(action.step.reward, unpaid.scope))
-    return _Pairs(keys, np.zeros(len(keys), np.intp), reward_rate, paid_once)
-
-
-def _merged(outcomes: _Outcomes, least_key: int) -> _Outcomes:
-    """Sort outcomes by pair and successor, and join neighbours that also pay and take the same."""
-    order = np.argsort((outcomes.key - least_key) * limits.STATES + outcomes.successor, kind="stable")
-    outcomes = rows_of(outcomes, order)
-    compared = [column for column in outcomes if column is not None and column is not outcomes.weight]
-    differs = np.ones(len(order), bool)
-    differs[1:] = np.any([column[1:] != column[:-1] for column in compared], axis=0)
-    if differs.all():
-        return outcomes
-    first = np.append(np.flatnonzero(differs), len(order))
-    return rows_of(outcomes, differs)._replace(weight=segment_sum(outcomes.weight, first))
+    def amounts(self) -> Amounts:
+        if self._values is None:
+            return Amounts()
+        return Amounts(by_outcome=self._values.array) if self._by_outcome else Amounts(by_pair=self._values.array)

@@ -6,18 +6,21 @@ import ast
 import re
 from collections.abc import Collection
 from copy import deepcopy
-from dataclasses import replace
 from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import quoted, suggestion
+from ..model.choices import Choices
 from ..model.mdp import MDP
 from ..model.names import Names
-from ..support.arrays import Array, Floats, Indices, Mask, owners
-from .interpreter import numbers
-from .namespace import Namespace
-from .scope import CODE, Symbols
+from ..support.arrays import Array, Floats, Indices, Mask, lengths, owners, ranges
+from ..support.row_arrays import rows_of
+from .compiler import evaluated
+from .operations import GIVEN, Operation
+from .scope import Scope
+from .symbols import CODE, Symbols
 from .syntax import Expression, parse
 
 _OTHER = " "  # stands for every name that the expression does not mention
@@ -25,29 +28,39 @@ _OTHER = " "  # stands for every name that the expression does not mention
 HUGE_RATES = (2.0**120, 2.0**150)
 
 
-def long_run_mean(mdp: MDP, text: str, pair_rate: Floats) -> float:
-    """`pair_rate` is how often each pair is chosen, per unit of time.
+def long_run_mean(mdp: MDP, text: str, choices: Choices, rate: Floats) -> float:
+    """`rate` is how often each of a policy's choices is made, per unit of time.
 
     Besides the model's own names, the expression may use `state`, `action`, and each measure's rate.
     """
-    expression, namespace = parse(text), mdp.namespace or Namespace()
-    namespace = replace(namespace, symbols=deepcopy(namespace.symbols))
-    extra = expression.names - namespace.names() - set(namespace.arguments)
-    pairs, rate, paid = _events(mdp, pair_rate, [name for name in _measure_names(mdp) if name in extra])
-    duration = np.ones(len(pairs)) if mdp.duration is None else mdp.duration[pairs]
+    expression, namespace = parse(text), mdp.namespace
+    extra = expression.names - {*namespace.known, *namespace.arguments} if namespace else expression.names
+    measures = [name for name in _measure_names(mdp) if name in extra]
+    if measures and mdp.stages is not None:
+        mdp = mdp.stages.origin.with_only(choices)
+    events, paid = _events(mdp, _Events(choices.state, choices.code, rate), measures)
+    duration = np.ones(len(events.rate))
+    if mdp.duration is not None:
+        duration = mdp.duration[mdp.space.pairs_taking(events.state, events.code)]
 
     def value(rows: Mask, time: Floats) -> Floats:
         rates = {name: amounts[rows] / time for name, amounts in paid.items()}
-        return _evaluated(mdp, expression, namespace, extra, pairs[rows], rates)
+        return _evaluated(mdp, expression, extra, rows_of(events, rows), rates)
 
     timed = duration > 0
-    mean = (rate[timed] * duration[timed] * value(timed, duration[timed])).sum()
-    size = reduce(np.maximum, map(abs, paid.values()), np.zeros(len(pairs)))
+    mean = (events.rate[timed] * duration[timed] * value(timed, duration[timed])).sum()
+    size = reduce(np.maximum, map(abs, paid.values()), np.zeros(len(duration)))
     instant = ~timed & (size > 0)
     if instant.any():
         slopes = (value(instant, size[instant] / huge) / huge for huge in HUGE_RATES)
-        mean += (rate[instant] * size[instant] * _limit(expression, " and ".join(paid), *slopes)).sum()
+        mean += (events.rate[instant] * size[instant] * _limit(expression, " and ".join(paid), *slopes)).sum()
     return float(mean)
+
+
+class _Events(NamedTuple):
+    state: Indices
+    code: Indices
+    rate: Floats
 
 
 def _measure_names(mdp: MDP) -> list[str]:
@@ -55,18 +68,20 @@ def _measure_names(mdp: MDP) -> list[str]:
     return list(dict.fromkeys([*mdp.measures, mdp.objective]))
 
 
-def _events(mdp: MDP, pair_rate: Floats, measures: list[str]) -> tuple[Indices, Floats, dict[str, Floats]]:
-    """The pair of each thing that keeps happening, how often it does, and what it adds to each of the measures."""
-    transitions = mdp.transitions
+def _events(mdp: MDP, choices: _Events, measures: list[str]) -> tuple[_Events, dict[str, Floats]]:
+    """The things that keep happening, and what each adds to each of the measures."""
+    choices = rows_of(choices, choices.rate > 0)
+    if not measures:
+        return choices, {}
+    transitions, pairs = mdp.transitions, mdp.space.pairs_taking(choices.state, choices.code)
     payments = {name: mdp.payments(name if name in mdp.measures else None) for name in measures}
     if all(amounts.by_outcome is None for amounts in payments.values()):
-        pairs = np.flatnonzero(pair_rate)
-        return pairs, pair_rate[pairs], {name: amounts.mean(transitions)[pairs] for name, amounts in payments.items()}
-    pair_of = owners(transitions.first_outcome)  # the mean of f(reward) is not f of the mean
-    outcomes = np.flatnonzero(pair_rate[pair_of])
-    pairs = pair_of[outcomes].astype(np.intp)
+        return choices, {name: amounts.mean(transitions)[pairs] for name, amounts in payments.items()}
+    # The mean of f(reward) is not f of the mean.
+    outcomes, first = ranges(transitions.first_outcome[pairs], lengths(transitions.first_outcome)[pairs])
+    events = rows_of(choices, owners(first))
     paid = {name: amounts.each_outcome(transitions)[outcomes] for name, amounts in payments.items()}
-    return pairs, pair_rate[pairs] * transitions.probability[outcomes], paid
+    return events._replace(rate=events.rate * transitions.probability[outcomes]), paid
 
 
 def _limit(expression: Expression, paid: str, first: Floats, second: Floats) -> Floats:
@@ -79,26 +94,29 @@ def _limit(expression: Expression, paid: str, first: Floats, second: Floats) -> 
 
 
 def _evaluated(
-    mdp: MDP,
-    expression: Expression,
-    namespace: Namespace,
-    extra: frozenset[str],
-    pairs: Indices,
-    rates: dict[str, Floats],
+    mdp: MDP, expression: Expression, extra: frozenset[str], events: _Events, rates: dict[str, Floats]
 ) -> Floats:
-    """By pair. `extra` has the expression's names that the model's rules do not define."""
-    states, codes = mdp.space.state_of(pairs), mdp.space.action_codes(pairs)
-    scope = namespace.scope(states)
-    for name, values in namespace.arguments.items():
-        scope.define(name, values[codes])
-    for name, rate in rates.items():
-        scope.define(name, rate)
-    for word, names, rows in (("state", mdp.states, states), ("action", mdp.space.action_names, codes)):
+    """By event. `extra` has the expression's names that the model's rules do not define."""
+    scope, names = Scope(Symbols(), False, len(events.state)), {}
+    if (namespace := mdp.namespace) is not None:
+        scope, names = namespace.scope(events.state), dict(namespace.rules.names)
+        scope.symbols = deepcopy(scope.symbols)  # as it will be added to
+        for name, by_code in namespace.arguments.items():
+            names[name] = _given(scope, by_code, events.code)
+    names |= {name: scope.given(rate) for name, rate in rates.items()}
+    for word, labels, rows in (("state", mdp.states, events.state), ("action", mdp.space.action_names, events.code)):
         if word in extra:
             _require_no_measure(expression, word, rates)
-            scope.define(word, _identities(expression, word, names, namespace.symbols)[rows])
-    known = {*namespace.names(), *scope.own, "state", "action", *_measure_names(mdp)} - {_OTHER}
-    return numbers(expression.require(known), scope)
+            names[word] = scope.given(_identities(expression, word, labels, scope.symbols)[rows])
+    known = {*names, *scope.symbols.codes, "state", "action", *_measure_names(mdp)} - {_OTHER}
+    return scope.column(evaluated(expression.require(known), names, scope, "number"))
+
+
+def _given(scope: Scope, by_code: Any, codes: Indices) -> Any:
+    if isinstance(by_code, list):
+        return [_given(scope, element, codes) for element in by_code]
+    scope.promise(operation := Operation(GIVEN), lambda: by_code[codes])
+    return operation
 
 
 def _require_no_measure(expression: Expression, word: str, measures: Collection[str]) -> None:

@@ -1,55 +1,105 @@
-"""The names of a rule-form model, kept with it for the expressions that come later: policies and measures."""
+"""The rules and states of a rule-form model, kept with it for the expressions that come later."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from ..support.arrays import Array, Indices, freeze_within
-from .domains import Grid
-from .interpreter import evaluate
-from .program import Lets, Program
-from .scope import Scope, Symbols, is_named
+from ..model.names import Names
+from ..support.arrays import Array, Indices, Mask, frozen
+from ..support.frozen_mapping import LazyMapping
+from .allowed_cells import SLICE_ROWS
+from .arithmetic import value_in
+from .builder import Builder
+from .compiler import compiled
+from .pair_outcomes import Slice
+from .rules import Rules
+from .scope import Scope
+from .state_search import find_states, first_allowed_cell, start_of
+from .states import States
+from .symbols import is_named
+from .syntax import Expression
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Namespace:
-    constants: dict[str, object] = field(default_factory=dict)
-    symbols: Symbols = field(default_factory=Symbols)
-    definitions: Lets = field(default_factory=list)
-    variables: dict[str, Array] = field(default_factory=dict)  # by state
-    arguments: dict[str, Array] = field(default_factory=dict)  # by action code; 0 where the action has no such argument
-    actions: dict[str, tuple[int, Grid]] = field(default_factory=dict)  # the first code, and the arguments
+    rules: Rules
+    states: States
 
     @classmethod
-    def of(cls, program: Program, cells: Indices) -> Namespace:
-        """`cells` are those of the program's grid that are states."""
-        first_code = program.first_code.tolist()
-        actions = {action.name: (first_code[i], action.arguments) for i, action in enumerate(program.actions)}
-        arguments: dict[str, Array] = {}
-        for first, grid in actions.values():
-            for name, values in grid.values(np.arange(grid.size)).items():
-                absent = -1 if is_named(values) else 0
-                column = arguments.setdefault(name, np.full(first_code[-1], absent, values.dtype))
-                column[first : first + grid.size] = values
-        root, variables = program.root, program.grid.values(cells)
-        freeze_within((variables, arguments))
-        return cls(root.constants, root.symbols, program.early, variables, arguments, actions)
+    def of(cls, rules: Rules) -> Namespace:
+        program = rules.program
+        with program.errors.at(program.document.line_of("where")):
+            states = find_states(rules)
+        program.errors.check()
+        return cls(rules, states)
 
-    def readable_variables(self) -> dict[str, Array]:
-        """With names in place of their codes."""
-        return {
-            name: self.symbols.names(values) if is_named(values) else values for name, values in self.variables.items()
-        }
-
-    def names(self) -> set[str]:
-        return {*self.constants, *self.symbols.codes, *self.variables, *(name for name, _ in self.definitions)}
+    @property
+    def known(self) -> set[str]:
+        """The names that an expression about a state may use."""
+        return {*self.rules.names, *self.rules.program.root.symbols.codes}
 
     def scope(self, states: Indices) -> Scope:
-        scope = Scope(self.constants, self.symbols, False, len(states))
-        for name, values in self.variables.items():
-            scope.define(name, values[states], shown=True)
-        for name, expression in self.definitions:
-            scope.define(name, evaluate(expression, scope))
-        return scope
+        return self.rules.scope(self.states.cells_of(states))
+
+    def evaluated(
+        self,
+        expression: Expression,
+        states: Indices,
+        convert: Callable[[Any, Scope], Any] = lambda value, scope: value,
+        kind: str | None = None,
+    ) -> Array:
+        """By state, what `convert` makes of the expression's value."""
+        builder = Builder(self.rules.program.root.symbols, exact=False)
+        value = compiled(expression.require(self.known), self.rules.names, builder, kind)
+        scopes = (self.scope(states[start : start + SLICE_ROWS]) for start in range(0, len(states) or 1, SLICE_ROWS))
+        return np.concatenate([np.broadcast_to(convert(value_in(scope, value), scope), scope.size) for scope in scopes])
+
+    @cached_property
+    def action_names(self) -> Names:
+        """By code."""
+        return Names(self.rules.codes, self.rules.action_names)
+
+    @cached_property
+    def variables(self) -> LazyMapping[Array]:
+        """By element, its value in each state."""
+        return LazyMapping({element: partial(self._readable, element) for element in self.rules.grid.domains})
+
+    def _readable(self, element: str) -> Array:
+        values = self.rules.grid.values(element, self.states.cells_of(np.arange(len(self.states))))
+        return frozen(self.rules.program.root.symbols.names(values) if is_named(values) else values)
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """By name, an array by code, or a list of them. It has 0 where an action has no such argument."""
+        by_element: dict[str, Array] = {}
+        by_name: dict[str, Any] = {}
+        for recipe in self.rules.recipes:
+            grid = recipe.action.arguments
+            for element in grid.domains:
+                values = grid.values(element, np.arange(grid.size))
+                absent = np.full(self.rules.codes, -1 if is_named(values) else 0, values.dtype)
+                by_element.setdefault(element, absent)[recipe.codes] = values
+            for name, own in grid.by_name(by_element).items():
+                by_name[name] = max(by_name.get(name, own), own, key=len)
+        return by_name
+
+    def offers(self, states: Indices, codes: Indices) -> Mask:
+        """Whether each state has its action."""
+        offered = np.zeros(len(states), bool)
+        for start in range(0, len(states), SLICE_ROWS):
+            own = slice(start, start + SLICE_ROWS)
+            cells = self.states.cells_of(states[own])
+            offered[own] = Slice(self.rules, self.states, cells).offers(np.arange(len(cells)), codes[own])
+        return offered
+
+    def start(self) -> Array:
+        """By state."""
+        states, chance = start_of(self.rules, self.states, first_allowed_cell(self.rules))
+        start = np.zeros(len(self.states), chance.dtype)
+        start[states] = chance
+        return start

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..errors import ModelError, quoted, suggestion
+from ..model.choices import Choices, completed
 from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..parsing.numerals import parse_number
 from ..parsing.yaml_tree import QUOTE_HINT, LineError, Mapping, Sequence, keywords, scalar
-from ..support.arrays import Indices, lengths, owners
-from .interpreter import evaluate, holds
+from ..support.arrays import Indices
+from ..support.row_arrays import joined_rows
+from .grid import Grid
 from .namespace import Namespace
 from .scope import Scope
 from .syntax import identifier, parse
@@ -22,55 +26,70 @@ from .syntax import identifier, parse
 def rule_policy(mdp: MDP, rules: Sequence) -> Policy:
     if (namespace := mdp.namespace) is None:
         raise ModelError("rules need a model with variables; write this policy as 'state: action' entries")
-    weights = np.zeros(mdp.transitions.pairs)
-    keys = owners(mdp.first_pair).astype(np.int64) * len(mdp.space.action_names) + mdp.space.action_codes()
-    waiting = np.arange(mdp.transitions.states)
+    waiting = np.arange(len(mdp.states))
+    chosen = [Choices(waiting[:0], waiting[:0], np.zeros(0))]
     for node in rules:
         if node is not rules[-1] and isinstance(node, Mapping) and "when" not in map(str.lower, node):
             raise LineError("a rule with no 'when' matches everywhere, so it must come last", node.line)
-        rule, states = keywords(node, {"when", "do"}, "a rule"), waiting
-        if "when" in rule:
-            states = waiting[
-                holds(parse(rule["when"], rule.line_of("when")).require(namespace.names()), namespace.scope(waiting))
-            ]
-        waiting, line = np.setdiff1d(waiting, states, assume_unique=True), rule.line_of("do")
+        rule = keywords(node, {"when", "do"}, "a rule")
+        when = parse(rule.get("when", "true"), rule.line_of("when"))
+        matches = namespace.evaluated(when, waiting, kind="truth")
+        states, waiting = waiting[matches], waiting[~matches]
         try:
-            if "do" not in rule:
-                raise ModelError("the rule needs 'do'")
-            for call, chance in (
-                rule["do"].items() if isinstance(rule["do"], Mapping) else [(scalar(rule["do"], "'do'"), "1")]
-            ):
-                code = _action_codes(namespace, call, namespace.scope(states), line)
-                wanted = states * len(mdp.space.action_names) + code
-                pairs = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-                if len(absent := states[(code < 0) | (keys[pairs] != wanted)]):
-                    raise ModelError(f"{quoted(call)} is not available in state {quoted(mdp.states[absent[0]])}")
-                weights[pairs] += parse_number(chance)
+            chosen += _choices(mdp, rule, states)
         except ModelError as error:
-            raise LineError(str(error), line) from None
-    if len(undecided := waiting[lengths(mdp.first_pair)[waiting] > 1]):
+            raise LineError(str(error), rule.line_of("do")) from None
+    if len(undecided := waiting[np.diff(mdp.space.offered(waiting)[1]) > 1]):
         raise ModelError(
             f"no rule matches state {quoted(mdp.states[undecided[0]])}; end with a rule that has no 'when'"
         )
-    weights[mdp.first_pair[waiting]] = 1
-    return Policy.randomised(mdp, weights)
+    return Policy(mdp.space, choices=completed(mdp.space, joined_rows(chosen), lambda state: ""))
 
 
-def _action_codes(namespace: Namespace, call: str, scope: Scope, line: int) -> Indices:
-    """The action that `serve(speed=2 * queue)` means in each row, or -1."""
-    name, _, arguments = (call, "", "") if call in namespace.actions else call.removesuffix(")").partition("(")
+def _choices(mdp: MDP, rule: Mapping, states: Indices) -> Iterator[Choices]:
+    if "do" not in rule:
+        raise ModelError("the rule needs 'do'")
+    calls = rule["do"] if isinstance(rule["do"], Mapping) else {scalar(rule["do"], "'do'"): "1"}
+    for call, chance in calls.items():
+        code = _action_codes(mdp.namespace, call, states, rule.line_of("do"))
+        if len(absent := states[(code < 0) | ~mdp.space.offers(states, np.maximum(code, 0))]):
+            raise ModelError(f"{quoted(call)} is not available in state {quoted(mdp.states[absent[0]])}")
+        yield Choices(states, code, np.full(len(states), parse_number(chance)))
+
+
+def _action_codes(namespace: Namespace, call: str, states: Indices, line: int) -> Indices:
+    """The action that `serve(speed=2 * queue)` means in each state, or -1."""
+    recipes = {recipe.action.name: recipe for recipe in namespace.rules.recipes}
+    name, _, arguments = (call, "", "") if call in recipes else call.removesuffix(")").partition("(")
     name = name.strip()
-    if name not in namespace.actions:
-        hint = QUOTE_HINT if call.count("(") != call.count(")") else suggestion(name, namespace.actions)
+    if name not in recipes:
+        hint = QUOTE_HINT if call.count("(") != call.count(")") else suggestion(name, recipes)
         raise ModelError(f"unknown action {quoted(name)}{hint}")
-    first, grid = namespace.actions[name]
+    grid = recipes[name].action.arguments
     pieces = re.split(r"(?:^|,)\s*(\w+)\s*=(?!=)", arguments)
     given: dict[str, Any] = dict(zip(map(identifier, pieces[1::2]), pieces[2::2], strict=True))
-    if pieces[0].strip() or set(given) != set(grid.domains):
-        wanted = ", ".join(f"{key}=..." for key in grid.domains)
+    needed = [key for key, elements in grid.members.items() if elements]
+    if pieces[0].strip() or not set(needed) <= set(given) <= set(grid.members):
+        wanted = ", ".join(f"{key}=..." for key in needed)
         raise ModelError(f"write this action as {name}({wanted})" if wanted else f"write this action as {name}")
-    code, possible = np.full(scope.size, first), np.ones(scope.size, bool)
+    code, possible = np.full(len(states), recipes[name].first_code), np.ones(len(states), bool)
     for key, text in given.items():
-        position = grid.domains[key].positions(evaluate(parse(text, line).require(namespace.names()), scope), scope)
-        code, possible = code + position * grid.strides[key], possible & (position >= 0)
+        shift = namespace.evaluated(parse(text, line), states, partial(_shift, grid, key))
+        code += shift
+        possible &= shift >= 0
     return np.where(possible, code, -1)
+
+
+def _shift(grid: Grid, name: str, value: Any, scope: Scope) -> Indices:
+    """What an argument's value adds to the action's code; -1 where it is none of that argument's values."""
+    elements = grid.members[name]
+    if not isinstance(elements, list):
+        elements, value = [elements], [value]
+    if not isinstance(value, list) or len(value) != len(elements):
+        raise ModelError(f"{name} needs a list of {len(elements)}")
+    shift, possible = np.zeros(scope.size, np.int64), np.ones(scope.size, bool)
+    for element, item in zip(elements, value, strict=True):
+        position = grid.domains[element].positions(item, scope)
+        shift += position * grid.strides[element]
+        possible &= position >= 0
+    return np.where(possible, shift, -1)

@@ -1,86 +1,94 @@
-"""The rows on which expressions are evaluated, and the values that names have in them.
-
-A value is a Fraction or bool (the same in every row), an array by row, or a list of values. Named values
-such as `worn` are int16 codes; wherever a number is needed, they count as their position in their list.
-"""
+"""The rows on which operations are carried out, and the values that they have there."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..errors import ModelError, quoted
-from ..support.arrays import Array, Indices
+from ..errors import ModelError
+from ..support.arrays import Array, Indices, Mask
 from ..support.words import FLOAT_DIGITS, number
-
-CODE = np.int16
-
-
-class Symbols:
-    def __init__(self) -> None:
-        self.codes: dict[str, Any] = {}
-        self._positions: list[int] = []  # -1 if lists disagree
-
-    def add(self, names: Sequence[str], ordered: bool = True) -> Array:
-        for position, name in enumerate(names):
-            if name not in self.codes:
-                if len(self.codes) >= np.iinfo(CODE).max:
-                    raise ModelError(f"a model may have at most {np.iinfo(CODE).max:,} named values")
-                self.codes[name] = CODE(len(self.codes))
-                self._positions.append(position if ordered else -1)
-            elif ordered and self._positions[self.codes[name]] != position:
-                self._positions[self.codes[name]] = -1
-        return np.array([self.codes[name] for name in names], CODE)
-
-    def names(self, codes: Any) -> Array:
-        return np.array(list(self.codes))[codes]
-
-    def positions(self, codes: Any) -> Array:
-        if np.any((found := np.array(self._positions)[codes]) < 0):
-            name = self.names(np.ravel(codes)[np.argmin(found)])
-            raise ModelError(f"{quoted(name)} does not stand for a number; compare it with == to another name")
-        return found
+from .operations import GIVEN, Operation
+from .symbols import Symbols, is_named
 
 
-def is_named(value: Any) -> bool:
-    return getattr(value, "dtype", None) == np.dtype(CODE)
-
-
-def select(value: Any, rows: Indices) -> Any:
-    if isinstance(value, list):
-        return [select(item, rows) for item in value]
+def select(value: Any, rows: Any) -> Any:
     return value[rows] if np.ndim(value) else value
 
 
 class Scope:
-    def __init__(self, constants: dict[str, Any], symbols: Symbols, exact: bool, size: int = 1) -> None:
-        self.constants, self.symbols, self.exact, self.size = constants, symbols, exact, size
-        self.own: dict[str, Any] = {}
-        self.shown: list[str] = []  # the names that tell one row from another
+    """A value is an array by row, or one for all rows. With `exact`, numbers are Fractions in object arrays."""
+
+    def __init__(self, symbols: Symbols, exact: bool, size: int = 1, tolerant: bool = False) -> None:
+        """A `tolerant` scope notes which rows fail, and goes on with arbitrary numbers in them."""
+        self.symbols, self.exact, self.size, self.tolerant = symbols, exact, size, tolerant
+        self.failed: Any = np.False_
+        self.shown: list[Operation] = []  # what tells one row from another
+        self._values: dict[Operation, Any] = {}
+        self._promised: dict[Operation, Callable[[], Any]] = {}
         self._parent: tuple[Scope, Indices] | None = None
 
     def rows(self, rows: Indices) -> Scope:
         """A scope of these rows, which may repeat. Values are carried over when first used."""
-        child = Scope(self.constants, self.symbols, self.exact, len(rows))
-        child.shown, child._parent = list(self.shown), (self, rows)
+        child = Scope(self.symbols, self.exact, len(rows), self.tolerant)
+        child.shown, child.failed, child._parent = list(self.shown), select(self.failed, rows), (self, rows)
         return child
 
-    def define(self, name: str, value: Any, shown: bool = False) -> None:
-        self.own[name] = value
-        if shown:
-            self.shown.append(name)
+    def define(self, operation: Operation, value: Any) -> None:
+        self._values[operation] = value
+        if operation.label:
+            self.shown.append(operation)
 
-    def __getitem__(self, name: str) -> Any:
-        if name in self.constants:
-            return self.constants[name]
-        if name not in self.own:
-            if self._parent is None:
-                return self.symbols.codes[name]
-            self.own[name] = select(self._parent[0][name], self._parent[1])
-        return self.own[name]
+    def promise(self, operation: Operation, value: Callable[[], Any]) -> None:
+        """Like `define`, for a value that may never be needed."""
+        self._promised[operation] = value
+        if operation.label:
+            self.shown.append(operation)
+
+    def borrow(self, operations: Iterable[Operation], other: Scope, rows: Indices) -> None:
+        """Let each row have these values, and the failure, of its row in another scope."""
+        for operation in operations:
+            self.promise(operation, partial(_selected, other, operation, rows))
+        self.failed = self.failed | select(other.failed, rows)
+
+    def given(self, value: Any) -> Any:
+        """An operation that has this value here."""
+        self.define(operation := Operation(GIVEN), value)
+        return operation
+
+    def forget(self, operation: Operation) -> None:
+        del self._values[operation]
+
+    def __contains__(self, operation: object) -> bool:
+        if operation in self._values or operation in self._promised:
+            return True
+        return self._parent is not None and operation in self._parent[0]
+
+    def __getitem__(self, value: Any) -> Any:
+        """A constant is its own value."""
+        if not isinstance(value, Operation):
+            return value
+        if value in self._promised:
+            self._values[value] = self._promised.pop(value)()
+        elif value not in self._values:
+            assert self._parent is not None
+            self._values[value] = _selected(self._parent[0], value, self._parent[1])
+        return self._values[value]
+
+    def fail_where(self, wrong: Any, cause: str | Callable[[int], str]) -> None:
+        """`cause` may be a function of the first wrong row."""
+        if not np.any(wrong) or not self.size:
+            return
+        rows: Mask = np.broadcast_to(wrong, self.size)
+        if self.tolerant:
+            self.failed = self.failed | rows
+            return
+        row = int(np.argmax(rows))
+        raise ModelError((cause if isinstance(cause, str) else cause(row)) + self.describe(row))
 
     def numeric(self, value: Any) -> Any:
         """A Fraction, a float or an array of this scope's kind of number."""
@@ -92,9 +100,9 @@ class Scope:
             return value if isinstance(value, Fraction | float) else Fraction(int(value))
         if value.dtype.kind in "fO":
             return value
-        return (
-            np.frompyfunc(Fraction, 1, 1)(value.astype(np.int64).astype(object)) if self.exact else value.astype(float)
-        )
+        if self.exact:
+            return np.frompyfunc(Fraction, 1, 1)(value.astype(np.int64).astype(object))
+        return value.astype(float)
 
     def column(self, value: Any) -> Array:
         """A number for each row."""
@@ -102,9 +110,12 @@ class Scope:
         return value if np.ndim(value) else np.full(self.size, value, object if self.exact else float)
 
     def describe(self, row: int) -> str:
-        parts = [f"{name}={self.label(select(self[name], np.array([row])))}" for name in self.shown]
+        parts = [f"{shown.label}={self.label(select(self[shown], row))}" for shown in self.shown]
         return f", for example where {', '.join(parts)}" if parts else ""
 
     def label(self, value: Any) -> str:
-        value = np.ravel(value)[:1]
-        return str(self.symbols.names(value)[0]) if is_named(value) else number(float(value[0]), FLOAT_DIGITS)
+        return str(self.symbols.names(value)) if is_named(value) else number(float(value), FLOAT_DIGITS)
+
+
+def _selected(scope: Scope, operation: Operation, rows: Indices) -> Any:
+    return select(scope[operation], rows)

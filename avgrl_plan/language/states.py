@@ -1,100 +1,77 @@
-"""The states of a rule-form program: the cells of its grid that `where` allows."""
+"""The states of a rule-form model: some cells of its grid, numbered in order."""
 
 from __future__ import annotations
 
-from fractions import Fraction
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..errors import ModelError, quoted
-from ..parsing.yaml_tree import LineError, mapping
-from ..support.arrays import Array, Indices
-from .branches import Branches
-from .draws import TooManyRows
-from .interpreter import evaluate, holds
-from .program import Program
-from .scope import Scope
-from .syntax import Expression, identifier, parse
+from ..model.names import Names
+from ..support.arrays import Indices
+from .grid import Grid
 
-SLICE_ROWS = 200_000  # worked on at a time: few enough for the cache, and enough to hide the cost of Python
+TABLE_ROOM = 16  # cells for each state, up to which a table by cell is kept; otherwise cells are searched for
 
 
-class States:
-    """The cells are listed on first use, so that a model can be refused for its size before that."""
+class States(Names):
+    def __init__(self, grid: Grid, cells: Indices | None = None) -> None:
+        """By default, every cell is a state."""
+        super().__init__(grid.size if cells is None else len(cells), self._labels)
+        self.grid = grid
+        self.cells = None if len(self) == grid.size else cells
 
-    def __init__(self, program: Program) -> None:
-        self.program, self.grid = program, program.grid
+    def cells_of(self, states: Indices) -> Indices:
+        return np.asarray(states, np.int64) if self.cells is None else self.cells[states]
 
-    @cached_property
-    def cells(self) -> Indices:
-        size = self.grid.size
-        cells = np.concatenate(
-            [self.allowed(np.arange(i, min(i + SLICE_ROWS, size))) for i in range(0, size, SLICE_ROWS)]
-        )
-        if not len(cells):
-            raise LineError("'where' leaves no state", self.program.document.line_of("where"))
-        return cells
+    def of_cells(self, cells: Indices) -> Indices:
+        """-1 where a cell is no state."""
+        if self.cells is None:
+            return cells
+        if self.grid.size <= TABLE_ROOM * len(self):
+            return self._by_cell[cells]
+        states = np.searchsorted(self.cells, cells).clip(max=len(self) - 1)
+        return np.where(self.cells[states] == cells, states, -1)
 
     @cached_property
-    def state_of_cell(self) -> Indices:
-        """-1 where the cell is no state."""
+    def _by_cell(self) -> Indices:
         state = np.full(self.grid.size, -1, np.int32)
-        state[self.cells] = np.arange(len(self.cells))
+        state[self.cells] = np.arange(len(self))
         return state
 
-    def _bound(self, cells: Indices) -> Scope:
-        return self.grid.bind(self.program.root.rows(np.zeros(len(cells), np.intp)), cells)
+    def _labels(self, states: Indices) -> list[str]:
+        return self.grid.labels(self.cells_of(states))
 
-    def allowed(self, cells: Indices) -> Indices:
-        return cells if self.program.where is None else cells[holds(self.program.where, self._bound(cells))]
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        return _ByName(self)
 
-    def scope(self, cells: Indices) -> Scope:
-        scope = self._bound(cells)
-        for name, expression in self.program.early:
-            scope.define(name, evaluate(expression, scope))
-        return scope
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, States):
+            return super().__eq__(other)
+        if len(self) != len(other) or self.grid.outline != other.grid.outline:
+            return len(self) == len(other) and super().__eq__(other)
+        return self.cells is None or np.array_equal(self.cells, other.cells)  # type: ignore[arg-type]
 
-    def moved(self, cells: Indices, values: dict[str, tuple[Expression, Any]], scope: Scope) -> Indices:
-        """The states that `cells` become once the variables take these values."""
-        after = cells
-        for name, (expression, value) in values.items():
-            domain = self.grid.domains[name]
-            try:
-                position = domain.positions(value, scope)
-            except ModelError as error:
-                raise expression.error(str(error)) from None
-            if (position < 0).any():
-                row = int(np.argmin(position))
-                found = scope.label(np.broadcast_to(value, scope.size)[row])
-                raise expression.error(f"{name} would be {found}, which is outside {domain}{scope.describe(row)}")
-            after = after + (position - self.grid.positions(name, cells)) * self.grid.strides[name]
-        if ((state := self.state_of_cell[after]) < 0).any():
-            row = int(np.argmin(state))
-            line = next((expression.line for expression, _ in values.values()), None)
-            raise LineError(
-                f"'where' rules out the state {self.grid.labels(after[[row]])[0]}{scope.describe(row)}", line
-            )
+    def __reduce__(self) -> tuple[Any, ...]:
+        return States, (self.grid, self.cells)
+
+
+class _ByName(Mapping[str, int]):
+    """A name spells its state's cell, so millions of names need not be made to find one."""
+
+    def __init__(self, states: States) -> None:
+        self._states = states
+
+    def __getitem__(self, name: str) -> int:
+        cell: Any = self._states.grid.cell_of(name) if isinstance(name, str) else None
+        if cell is None or (state := int(self._states.of_cells(cell))) < 0:
+            raise KeyError(name)
         return state
 
-    def start(self) -> Array | None:
-        document, root = self.program.document, self.program.root
-        if "start" not in document:
-            return None
-        try:
-            branches = Branches(root.rows(np.zeros(1, np.intp)), np.zeros(1, np.intp), root.column(Fraction(1)))
-            given: dict[str, Expression] = {}
-            for name, node, line in mapping(document["start"], "it").entries():
-                if (name := identifier(name, line)) not in self.grid.domains:
-                    raise LineError(f"unknown variable {quoted(name)}", line)
-                given[name] = parse(node, line, may_draw=True).require([*root.constants, *root.symbols.codes, *given])
-            branches = branches.let(list(given.items()))
-            first = np.full(branches.scope.size, np.argmax(self.state_of_cell >= 0))
-            state = self.moved(first, {name: (given[name], branches.scope[name]) for name in given}, branches.scope)
-        except (ModelError, TooManyRows) as error:
-            cause = error if isinstance(error, ModelError) else error.in_one_state()
-            raise LineError(f"start: {cause}", getattr(error, "line", None) or document.line_of("start")) from None
-        start = np.zeros(len(self.cells), branches.chance.dtype)
-        np.add.at(start, state, branches.chance)
-        return start
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._states)
+
+    def __len__(self) -> int:
+        return len(self._states)

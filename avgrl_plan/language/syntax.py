@@ -28,6 +28,11 @@ FUNCTIONS = {
     "sqrt": (1, 1),
     "len": (1, 1),
     "sum": (1, 99),
+    "any": (1, 1),
+    "all": (1, 1),
+    "range": (1, 3),
+    "zip": (2, 99),
+    "enumerate": (1, 1),
 }
 DRAWS = {
     "bernoulli": (1, 1),
@@ -52,6 +57,9 @@ _NODES = (
     ast.Name,
     ast.Constant,
     ast.Call,
+    ast.Slice,
+    ast.ListComp,
+    ast.GeneratorExp,
 )
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.UAdd)
 _COMPARISONS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn)
@@ -59,7 +67,8 @@ _OPERATORS = (*_ARITHMETIC, *_COMPARISONS, ast.Not, ast.And, ast.Or, ast.Load)
 _SIGNS: dict[int, Any] = {ord("≤"): "<=", ord("≥"): ">=", ord("≠"): "!=", ord("×"): "*", ord("\n"): " ", **MINUS_SIGNS}
 _WORD = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])[^\W\d]\w*""")
 # In `15% - 4` and `15 % * x` the sign means per cent; in `15 % -4` and `15%x`, a remainder.
-_PERCENT = re.compile(r"(?<![\w.])([\d.]+)(?:%(?= *[-+])| ?%(?= *(?:$|[*/<>=!,)\]]|(?:if|else|and|or|in)\b)))")
+_PERCENT = re.compile(r"(?<![\w.])([\d.]+)(?:%(?= *[-+])| ?%(?= *(?:$|[*/<>=!,)\]]|(?:if|else|and|or|in|for)\b)))")
+_LOOP = re.compile(r"for\s+[\w\s,()]+?[\s)]in\b", re.IGNORECASE)  # elsewhere `for` is an ordinary name
 _ESCAPE = "_reserved_"  # lets `lambda` or `yield` through Python's parser as an ordinary name
 
 
@@ -68,11 +77,11 @@ class Expression:
     text: str
     line: int | None
     tree: Any
-    names: frozenset[str]
+    names: frozenset[str]  # without those that its own comprehensions bind
 
     @property
-    def draw(self) -> str | None:
-        return self.tree.func.id if isinstance(self.tree, ast.Call) and self.tree.func.id in DRAWS else None  # type: ignore[attr-defined]
+    def draws(self) -> bool:
+        return any(isinstance(node, ast.Call) and ast.unparse(node.func) in DRAWS for node in ast.walk(self.tree))
 
     def error(self, cause: str) -> ModelError:
         return LineError(f"{quoted(self.text)}: {cause}", self.line)
@@ -130,7 +139,7 @@ def parse(node: Any, line: int | None = None, may_draw: bool = False) -> Express
 
 def _respell(match: re.Match[str]) -> str:
     word = match[0]
-    if word.lower() in GRAMMAR_WORDS:
+    if word.lower() in GRAMMAR_WORDS or _LOOP.match(match.string, match.start()):
         return word.lower()
     if word.lower() in TRUTHS:
         return word.capitalize()
@@ -140,7 +149,7 @@ def _respell(match: re.Match[str]) -> str:
 _SLIPS = {
     r"&&|\|\||!(?!=)": "write 'and', 'or' and 'not' in words",
     r"\.\.": "a range such as 0..3 is only for 'variables' and 'for'; here write 0 <= x <= 3",
-    r"(?<![\w.])[\d.]+ ?(?!(?:if|else|and|or|in|not|e[-+]?\d+)\b)[^\W\d]": "write * to multiply",
+    r"(?<![\w.])[\d.]+ ?(?!(?:if|else|and|or|in|not|for|e[-+]?\d+)\b)[^\W\d]": "write * to multiply",
 }
 
 
@@ -149,6 +158,8 @@ def _why_unreadable(text: str) -> str:
         return f"a bracket is not closed{QUOTE_HINT}"
     if re.search(r"(?<![=<>!])=(?!=)", text):
         return "compare with ==, not ="
+    if _LOOP.search(text) and not text.endswith(("]", ")")):
+        return "put a comprehension in [...], and the whole expression in quotes"
     for pattern, cause in _SLIPS.items():
         if re.search(pattern, text):
             return cause
@@ -162,6 +173,9 @@ def _check(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int
     if not isinstance(node, _NODES + _OPERATORS):
         hints = {ast.BitXor: "write ** for a power", ast.BitAnd: "write 'and'", ast.BitOr: "write 'or'"}
         raise ModelError(hints.get(type(node), f"{type(node).__name__} is not part of the expression language"))
+    if isinstance(node, ast.ListComp | ast.GeneratorExp):
+        _check_comprehension(node, source, names, may_draw, depth + 1)
+        return
     children = list(ast.iter_child_nodes(node))
     if isinstance(node, ast.Name):
         node.id = node.id.removeprefix(_ESCAPE)
@@ -177,8 +191,8 @@ def _check(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int
                 "a function takes its arguments in order; put an action's name such as 'serve(speed=1)' in quotes"
             )
         name = node.func.id = node.func.id.lower()
-        if name in DRAWS and (depth or not may_draw):
-            raise ModelError(f"a draw such as {name}(...) must be a whole 'let' entry")
+        if name in DRAWS and not may_draw:
+            raise ModelError(f"a draw such as {name}(...) must be a whole 'let' entry, or an item of a list that is")
         if not (arity := (FUNCTIONS | DRAWS).get(name)):
             raise ModelError(f"unknown function {quoted(name)}{suggestion(name, [*FUNCTIONS, *DRAWS])}")
         if not arity[0] <= len(node.args) <= arity[1]:
@@ -189,4 +203,25 @@ def _check(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int
             raise ModelError("uniform draws whole numbers; for an event of some probability use bernoulli(p)")
         children = list(node.args)
     for child in children:
-        _check(child, source, names, may_draw, depth + 1)
+        _check(child, source, names, may_draw and isinstance(node, ast.List), depth + 1)
+
+
+def _check_comprehension(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int) -> None:
+    bound: set[str] = set()
+
+    def check(part: Any, may_draw: bool = False) -> None:
+        found: set[str] = set()
+        _check(part, source, found, may_draw, depth)
+        names.update(found - bound)
+
+    for loop in node.generators:
+        check(loop.iter)
+        for part in ast.walk(loop.target):
+            if isinstance(part, ast.Name):
+                part.id = part.id.removeprefix(_ESCAPE)
+                bound.add(part.id)
+            elif not isinstance(part, ast.Tuple | ast.Store):
+                raise ModelError("'for' must be followed by a name, or by several with commas")
+        for condition in loop.ifs:
+            check(condition)
+    check(node.elt, may_draw)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..graph.transitions import Transitions
-from ..support.arrays import Array, Indices, Mask, frozen, lengths, segment_max, segment_sum
+from ..support.arrays import Array, Indices, Mask, frozen, lengths, segment_max, segment_slices, segment_sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +62,14 @@ class Amounts:
         return self if self.by_outcome is None else Amounts(self.by_pair, change(self.by_outcome))
 
     def compacted(self, first_outcome: Indices) -> Amounts:
-        """A read-only copy, without the parts that tell nothing."""
+        """Without the parts that tell nothing."""
         by_pair, by_outcome = self.by_pair, self.by_outcome
-        if by_outcome is not None and not _differs_from_first(by_outcome, first_outcome).any():
+        if by_outcome is not None and not _ever_differ(by_outcome, first_outcome):
             by_pair = _sum(by_pair, by_outcome[first_outcome[:-1]])
             by_outcome = None
         if by_pair is not None and not by_pair.any():
             by_pair = None
-        return Amounts(by_pair, by_outcome).map(lambda part: frozen(part.copy()))
+        return Amounts(by_pair, by_outcome)
 
 
 def _sum(a: Array | None, b: Array | None) -> Array | None:
@@ -83,8 +83,17 @@ def _differs_from_first(by_outcome: Array, first: Indices) -> Mask:
     return by_outcome != np.repeat(by_outcome[first[:-1]], lengths(first))
 
 
+def _ever_differ(by_outcome: Array, first_outcome: Indices) -> bool:
+    return any(_differs_from_first(by_outcome[own], first).any() for _, own, first in segment_slices(first_outcome))
+
+
 def _mean_of_outcomes(by_outcome: Array, transitions: Transitions) -> Array:
     """Where a pair's outcomes agree, their amount is kept to the last digit."""
-    first = transitions.first_outcome
-    varies = segment_max(_differs_from_first(by_outcome, first), first)
-    return np.where(varies, segment_sum(transitions.probability * by_outcome, first), by_outcome[first[:-1]])
+    mean = np.empty(transitions.pairs, np.result_type(by_outcome, transitions.probability))
+    for pairs, outcomes, first in segment_slices(transitions.first_outcome):
+        amounts = by_outcome[outcomes]
+        varies = segment_max(_differs_from_first(amounts, first), first)
+        mean[pairs] = np.where(
+            varies, segment_sum(transitions.probability[outcomes] * amounts, first), amounts[first[:-1]]
+        )
+    return mean

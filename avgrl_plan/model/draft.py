@@ -35,6 +35,7 @@ class Draft:
     description: str = ""
     variables: Mapping[str, Array] = field(default_factory=dict)
     namespace: Any = None
+    owns_arrays: bool = False  # whether nobody else holds them, so that the model need not copy them
 
     def with_outcomes(
         self, first_outcome: Indices, successor: Indices, weight: Array, change: Callable[[Array], Array]

@@ -18,6 +18,8 @@ LARGEST_SIMPLE_DENOMINATOR = 10**6  # few floats that were not meant as such a f
 
 def in_fractions(mdp: MDP) -> MDP:
     """The numbers as they were typed, where they were; otherwise the simplest that round to the floats."""
+    if mdp.stages is not None:
+        return _with_numbers(mdp, in_fractions(mdp.stages.origin.whole))
     if mdp.typed is None or not _builds_on(mdp, mdp.typed.model):
         return _from_floats(mdp)
     exact = MDP.from_draft(mdp.typed.read())

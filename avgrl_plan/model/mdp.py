@@ -12,7 +12,7 @@ from ..errors import ModelError, quoted, suggestion
 from ..graph.transition_graph import TransitionGraph
 from ..graph.transitions import Transitions
 from ..support.arrays import Array, Floats, Indices, freeze_within, frozen, owners
-from ..support.frozen_mapping import FrozenMapping
+from ..support.frozen_mapping import LazyMapping, as_frozen
 from ..support.garbage import gc_paused
 from ..support.words import counted
 from .amounts import Amounts
@@ -55,15 +55,17 @@ class MDP:
     variables: Mapping[str, Array] = field(default_factory=dict)  # of the rule form: a value for each state
     namespace: Any = None  # what the rule form needs to evaluate further expressions
     typed: TypedNumbers | None = None
+    stages: Any = None  # if it is held in stages; `graph` and `measures` then expand the rules on first use
 
     def __post_init__(self) -> None:
         if self.objective not in OBJECTIVES:
             raise ModelError(f"the objective must be 'reward' or 'cost', not {quoted(self.objective)}")
-        self._measure(self.objective_measure)
-        variables = {name: frozen(values) for name, values in self.variables.items()}
-        object.__setattr__(self, "variables", FrozenMapping(variables))
-        object.__setattr__(self, "measures", FrozenMapping(self.measures))
-        object.__setattr__(self, "policies", FrozenMapping(self.policies))
+        self._require_measure(self.objective_measure)
+        if self.stages and not (isinstance(self.measures, LazyMapping) and self.objective == self.stages.objective):
+            object.__setattr__(self, "stages", None)  # they are for the objective that the rules state
+        object.__setattr__(self, "variables", as_frozen(self.variables))
+        object.__setattr__(self, "measures", as_frozen(self.measures))
+        object.__setattr__(self, "policies", as_frozen(self.policies))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Copying and unpickling make arrays writable."""
@@ -152,9 +154,12 @@ class MDP:
     def _measure(self, name: str | None) -> Measure:
         if name is None:
             return self.measures[self.objective_measure]
+        self._require_measure(name)
+        return self.measures[name]
+
+    def _require_measure(self, name: str) -> None:
         if name not in self.measures:
             raise ModelError(f"the model has no measure {quoted(name)}{suggestion(name, self.measures)}")
-        return self.measures[name]
 
     def payments(self, measure: str | None = None) -> Amounts:
         """What each transition adds to a measure, by default to the objective."""
@@ -172,6 +177,8 @@ class MDP:
     @cached_property
     def paid_once(self) -> Floats | None:
         """By pair, the objective's lump sums on actions that never end, which are no part of `reward`."""
+        if self.timing.endless is None:
+            return None
         return self._measure(None).paid_once(self.transitions, self.timing)
 
     @cached_property
@@ -242,6 +249,8 @@ class MDP:
         return f"{self.title} ({self.size_in_words()})"
 
     def size_in_words(self) -> str:
+        if self.stages is not None:
+            return f"{counted(len(self.states), 'state')}, {counted(len(self.space.action_names), 'action')}, in stages"
         states, pairs, size = self.transitions.states, self.transitions.pairs, self.transitions.size
         return f"{counted(states, 'state')}, {counted(pairs, 'pair')}, {counted(size, 'transition')}"
 
@@ -254,3 +263,8 @@ def require_model(mdp: object) -> None:
     if not isinstance(mdp, MDP):
         hint = f"; use load({str(mdp)!r})" if isinstance(mdp, str | PathLike) else ""
         raise ModelError(f"an MDP is needed here, not a {type(mdp).__name__}{hint}")
+
+
+def reward_sample(mdp: MDP) -> Floats:
+    """Enough of the rewards to tell their size, without expanding a model in stages."""
+    return mdp.reward if mdp.stages is None else mdp.stages.reward_sample

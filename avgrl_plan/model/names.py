@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -77,7 +78,7 @@ class Names(Sequence[str]):
         return self.take(chosen) if isinstance(chosen, range) else self.take([chosen])[0]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and list(self) == list(other)
+        return isinstance(other, Sequence) and len(self) == len(other) and all(map(operator.eq, self, other))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (Names, (self._count,)) if self._make is _numerals else (Names.of, (list(self),))

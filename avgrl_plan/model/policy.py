@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ..errors import ModelError, NotApplicable, quoted, suggestion
-from ..support.arrays import INDEX, Array, Floats, Indices, frozen, owners, ranges, segment_min, segment_sum
+from ..errors import ModelError, NotApplicable, quoted
+from ..support.arrays import INDEX, Array, Floats, Indices, frozen, owners, ranges, segment_min
 from ..support.words import counted, first_few, printable
+from .choices import Choices, Place, completed, read_choices, require_offered, uniform_choices
 from .matrices import real_array
-from .names import by_name_or_index
 from .space import Space
-from .validation import sums_to_one
 
 STATES_SHOWN = 6  # by `repr`, which should fit on a line
-ACTIONS_SUGGESTED = 8  # in a message; a state may have a million
-
-Place = Callable[[Any], str]  # starts the message about an error in a state
 
 
 class HasSpace(Protocol):
@@ -60,15 +56,26 @@ class Policy(NDArrayOperatorsMixin):
     A deterministic policy also serves as an array: for each state, the index of the action among the state's own.
     """
 
-    def __init__(self, space: Space, *, pairs: Indices | None = None, probabilities: Floats | None = None) -> None:
-        """Takes one of the two, unchecked. Users call the class methods."""
-        if (pairs is None) == (probabilities is None):
+    def __init__(
+        self,
+        space: Space,
+        *,
+        pairs: Indices | None = None,
+        codes: Indices | None = None,
+        choices: Choices | None = None,
+    ) -> None:
+        """Takes one of the three, unchecked; the others follow when needed. Users call the class methods."""
+        self._space, self._drawn = space, None
+        if pairs is not None:
+            self.pairs = frozen(np.array(pairs, np.int64))
+        elif codes is not None:
+            self.codes = frozen(np.array(codes, INDEX))
+        elif choices is None:
             raise ModelError("make a policy with Policy.deterministic, randomised, from_choices or uniform")
-        if probabilities is not None and np.count_nonzero(probabilities) == len(space.states):
-            pairs, probabilities = np.flatnonzero(probabilities), None
-        self._space = space
-        self._pairs = None if pairs is None else frozen(np.array(pairs, INDEX))
-        self._probabilities = None if probabilities is None else frozen(probabilities)
+        elif len(choices.state) == len(space.states):
+            self.codes = frozen(choices.code, INDEX)
+        else:
+            self._drawn = Choices._make(map(frozen, choices))
 
     @classmethod
     def deterministic(cls, model: HasSpace, actions: Any) -> Policy:
@@ -99,12 +106,13 @@ class Policy(NDArrayOperatorsMixin):
                 f"a policy needs an action for each of the {len(space.states):,} states or a probability for each of "
                 f"the {space.pair_count:,} pairs, but has shape {table.shape}"
             )
-        return cls(space, probabilities=_normalised(space, table, _in_a_policy))
+        choices = Choices(owners(space.first_pair), space.action_codes(), table)
+        return cls(space, choices=completed(space, choices, _in_a_policy))
 
     @classmethod
     def uniform(cls, model: HasSpace) -> Policy:
-        counts = _space_of(model).action_counts
-        return cls(model.space, probabilities=np.repeat(1 / counts, counts))
+        space = _space_of(model)
+        return cls(space, choices=uniform_choices(space))
 
     @classmethod
     def from_choices(cls, model: HasSpace, choices: Mapping[Any, Any], place: Place = _in_a_policy) -> Policy:
@@ -112,7 +120,12 @@ class Policy(NDArrayOperatorsMixin):
         space = _space_of(model)
         if not isinstance(choices, Mapping):
             raise ModelError("the choices must be a mapping from states; for a sequence use Policy.deterministic")
-        return cls(space, probabilities=_normalised(space, _probabilities_of(space, choices, place), place))
+        return cls.checked(space, read_choices(space, choices, place), place)
+
+    @classmethod
+    def checked(cls, space: Space, choices: Choices, place: Place = _in_a_policy) -> Policy:
+        require_offered(space, choices, place)
+        return cls(space, choices=completed(space, choices, place))
 
     @property
     def space(self) -> Space:
@@ -120,54 +133,78 @@ class Policy(NDArrayOperatorsMixin):
 
     @property
     def is_deterministic(self) -> bool:
-        return self._pairs is not None
+        return self._drawn is None
 
-    @property
+    @cached_property
     def pairs(self) -> Indices:
         """By state, the pair that a deterministic policy takes."""
-        if self._pairs is None:
+        self._require_deterministic()
+        return frozen(self.space.pairs_taking(np.arange(len(self)), self.codes))
+
+    @cached_property
+    def codes(self) -> Indices:
+        """By state, the position of a deterministic policy's action among all the model's."""
+        self._require_deterministic()
+        return frozen(self.space.action_codes(self.pairs), INDEX)
+
+    def _require_deterministic(self) -> None:
+        if not self.is_deterministic:
             raise NotApplicable("the policy is randomised, so it has no one action a state; use its probabilities")
-        return self._pairs
+
+    @property
+    def choices(self) -> Choices:
+        if self._drawn is not None:
+            return self._drawn
+        return Choices(np.arange(len(self), dtype=INDEX), self.codes, np.broadcast_to(1.0, len(self)))
+
+    @property
+    def chosen_pairs(self) -> Indices:
+        """The pair of each of the `choices`."""
+        return self.pairs if self._drawn is None else self.space.pairs_taking(self._drawn.state, self._drawn.code)
 
     @property
     def probabilities(self) -> Floats:
         """By pair."""
-        if self._probabilities is not None:
-            return self._probabilities
+        self.space.require_few_pairs("a table of probabilities")
         probabilities = np.zeros(self.space.pair_count)
-        probabilities[self.pairs] = 1
+        probabilities[self.chosen_pairs] = 1 if self._drawn is None else self._drawn.probability
         return frozen(probabilities)
 
     def action(self, state: str | int) -> Any:
         """The name of the action in a state; or, where the policy draws, a mapping from names to probabilities."""
-        return self._choices(np.array([self.space.states.position_of_given(state)]))[0]
+        return self._named(np.array([self.space.states.position_of_given(state)]))[0]
 
     def to_dict(self) -> dict[str, Any]:
         """Each state's `action`, by name."""
-        return dict(zip(self.space.states, self._choices(np.arange(len(self))), strict=True))
+        return dict(zip(self.space.states, self._named(np.arange(len(self))), strict=True))
 
     def on(self, model: HasSpace) -> Policy:
         """The same choices in another model: matched by name, or by position where only one of the two has names."""
         space = _space_of(model)
         if space is self.space:
             return self
-        renamed = Policy(self.space.named_after(space), pairs=self._pairs, probabilities=self._probabilities)
-        return Policy.from_choices(model, renamed.to_dict())
+        own, (state, code, probability) = self.space.named_after(space), self.choices
+        if own is not self.space:
+            code = own.action_codes(self.chosen_pairs)
+        if own.states == space.states and own.action_names == space.action_names:
+            return Policy.checked(space, Choices(state, code, probability))
+        return Policy.from_choices(model, Policy(own, choices=Choices(state, code, probability)).to_dict())
 
-    def _choices(self, states: Indices) -> list[Any]:
-        if self._probabilities is None:
-            return self.space.actions_of(self.pairs[states])
-        pairs, first = ranges(self.space.first_pair[states], self.space.action_counts[states])
-        offered = list(zip(self.space.actions_of(pairs), self._probabilities[pairs].tolist(), strict=True))
-        choices: list[Any] = []
-        for start, stop in itertools.pairwise(first.tolist()):
-            drawn = {action: probability for action, probability in offered[start:stop] if probability}
-            choices.append(drawn if len(drawn) > 1 else next(iter(drawn)))
-        return choices
+    def _named(self, states: Indices) -> list[Any]:
+        if self._drawn is None:
+            return self.space.action_names.take(self.codes[states])
+        state, code, probability = self._drawn
+        starts, stops = (np.searchsorted(state, states.astype(state.dtype), side) for side in ("left", "right"))
+        entries, first = ranges(starts, stops - starts)
+        drawn = list(zip(self.space.action_names.take(code[entries]), probability[entries].tolist(), strict=True))
+        return [
+            dict(drawn[start:stop]) if stop - start > 1 else drawn[start][0]
+            for start, stop in itertools.pairwise(first.tolist())
+        ]
 
     def __repr__(self) -> str:
         states = np.arange(min(len(self), STATES_SHOWN + 1))
-        shown = list(map("{}: {}".format, self.space.states.take(states), self._choices(states)))
+        shown = list(map("{}: {}".format, self.space.states.take(states), self._named(states)))
         return printable(f"<Policy on {counted(len(self), 'state')}: {first_few(shown, STATES_SHOWN)}>")
 
     def __eq__(self, other: Any) -> Any:
@@ -178,7 +215,7 @@ class Policy(NDArrayOperatorsMixin):
             return self.is_deterministic and self._indices == other
         other = other.on(self)
         if self.is_deterministic and other.is_deterministic:
-            return self.pairs == other.pairs
+            return self.codes == other.codes
         return segment_min(self.probabilities == other.probabilities, self.space.first_pair)
 
     def __ne__(self, other: Any) -> Any:
@@ -218,39 +255,3 @@ class Policy(NDArrayOperatorsMixin):
 
 
 _READ_ONLY = "a policy cannot be changed; change policy.copy() or policy.to_dict(), which serve as policies too"
-
-
-def _probabilities_of(space: Space, choices: Mapping[Any, Any], place: Place) -> Floats:
-    counts = space.action_counts
-    probabilities = np.repeat(counts == 1, counts).astype(float)
-    first, codes, known = space.first_pair.tolist(), space.action_codes().tolist(), space.action_names.positions
-    for state, choice in choices.items():
-        try:
-            index = space.states.position_of_given(state)
-            own = codes[first[index] : first[index + 1]]
-            for action, probability in choice.items() if isinstance(choice, Mapping) else [(choice, 1)]:
-                if known.get(str(action)) in own:
-                    action = by_name_or_index(action, own.index(known[str(action)]), len(own), "action")
-                if not (isinstance(action, int | np.integer) and 0 <= action < len(own)):
-                    hint = suggestion(action, space.actions(index))
-                    raise ModelError(f"state {quoted(state)} has no action {quoted(action)}{hint}")
-                probabilities[first[index] + action] = probability
-        except (ValueError, TypeError) as error:
-            raise ModelError(f"{place(state)}{error}") from None
-    return probabilities
-
-
-def _normalised(space: Space, probabilities: Floats, place: Place) -> Floats:
-    total = segment_sum(np.where(probabilities >= 0, probabilities, np.nan), space.first_pair)
-    if not len(bad := np.flatnonzero(~sums_to_one(total))):
-        return probabilities / np.repeat(total, space.action_counts)
-    state, amount = space.states[bad[0]], total[bad[0]]
-    if np.isnan(amount):
-        cause = "a probability is negative"
-    elif amount:
-        cause = f"probabilities sum to {amount:.10g}"
-    else:
-        cause = f"no action is given; it has {', '.join(space.actions(state)[:ACTIONS_SUGGESTED])}"
-    if len(bad) > 1:
-        cause += f" (and {len(bad) - 1:,} more)"
-    raise ModelError(f"{place(state)}state {quoted(state)}: {cause}")

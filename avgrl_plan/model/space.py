@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..errors import ModelError, quoted, suggestion
-from ..support.arrays import Indices, lengths, owner_of, owners
+from ..support.arrays import Indices, Mask, lengths, owner_of, owners, ranges
 from .names import Names
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A *pair* is a state with one of its actions. State s owns the pairs `first_pair[s]:first_pair[s + 1]`."""
+    """A *pair* is a state with one of its actions. State s owns the pairs `first_pair[s]:first_pair[s + 1]`.
+
+    An action's *code* is its position in `action_names`.
+    """
 
     first_pair: Indices
     states: Names
@@ -29,6 +32,9 @@ class Space:
     def pair_count(self) -> int:
         return int(self.first_pair[-1])
 
+    def require_few_pairs(self, purpose: str) -> None:
+        """A model in stages may have more than can be held."""
+
     @property
     def action_counts(self) -> Indices:
         """By state."""
@@ -40,7 +46,27 @@ class Space:
         return range(self.first_pair[index], self.first_pair[index + 1])
 
     def actions(self, state: str | int) -> list[str]:
-        return self.actions_of(np.array(self.pairs(state)))
+        return self.action_names.take(self.offered(np.array([self.states.position(state)]))[0])
+
+    def offered(self, states: Indices) -> tuple[Indices, Indices]:
+        """The codes of these states' actions, and where each state's begin."""
+        pairs, first = ranges(self.first_pair[states], self.first_pair[states + 1] - self.first_pair[states])
+        return self.action_codes(pairs), first
+
+    def offers(self, states: Indices, codes: Indices) -> Mask:
+        """Whether each state has its action."""
+        return self.pairs_taking(states, codes) >= 0
+
+    def pairs_taking(self, states: Indices, codes: Indices) -> Indices:
+        """-1 where the state has no such action."""
+        if self.action_of_pair is None:
+            pairs = self.first_pair[states].astype(np.int64) + codes
+            return np.where(pairs < self.first_pair[1:][states], pairs, -1)
+        keys = owners(self.first_pair).astype(np.int64) * len(self.action_names) + self.action_of_pair
+        wanted = states.astype(np.int64) * len(self.action_names) + codes
+        order = np.argsort(keys, kind="stable")
+        pairs = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+        return np.where(keys[pairs] == wanted, pairs, -1)
 
     def pair(self, state: str | int, action: Any) -> int:
         """The action is given by name, or by its index among the state's."""
@@ -60,7 +86,7 @@ class Space:
         return self.action_names.take(self.action_codes(pairs))
 
     def action_codes(self, pairs: Indices | None = None) -> Indices:
-        """The position in `action_names` of the given pairs' actions, or of every pair's."""
+        """Of the given pairs' actions, or of every pair's."""
         if self.action_of_pair is not None:
             return self.action_of_pair if pairs is None else self.action_of_pair[pairs]
         if pairs is None:
@@ -69,12 +95,14 @@ class Space:
 
     def named_after(self, other: Space) -> Space:
         """With the names of a space of the same shape, wherever one of the two has only numbers."""
-        if not np.array_equal(self.first_pair, other.first_pair):
+        takes_states = self.states.numbered != other.states.numbered
+        takes_actions = self.action_names.numbered != other.action_names.numbered
+        if not (takes_states or takes_actions) or not np.array_equal(self.first_pair, other.first_pair):
             return self
-        states = other.states if self.states.numbered != other.states.numbered else self.states
-        if self.action_names.numbered != other.action_names.numbered and states == other.states:
+        states = other.states if takes_states else self.states
+        if takes_actions and states == other.states:
             return other
-        return replace(self, states=states)
+        return Space(self.first_pair, states, self.action_names, self.action_of_pair)
 
     def names_of(self, pair: int) -> tuple[str, str]:
         """Its state's and its action's."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,20 @@ import numpy as np
 from .. import limits
 from ..errors import ModelError, quoted
 from ..graph.end_components import end_components
-from ..support.arrays import INDEX, Array, Floats, Indices, Mask, frozen, lengths, offsets, owner_of, owners
+from ..support.arrays import (
+    CACHED_ENTRIES,
+    INDEX,
+    Array,
+    Floats,
+    Indices,
+    Mask,
+    frozen,
+    lengths,
+    offsets,
+    owner_of,
+    owners,
+    segment_slices,
+)
 from ..support.parallel import in_slices
 from .amounts import Amounts
 from .draft import Draft
@@ -19,7 +33,6 @@ from .measure import Measure
 from .space import Space
 from .timing import Timing
 
-CACHED_OUTCOMES = 100_000  # copied and checked at a time, while they are in the cache
 ROUNDING_OF_SUMS = 1e-14  # probabilities that miss 1 by less are left as they were given
 INSTANT_LOOPS_SHOWN = 3  # the other pairs of the loop would only repeat the message
 
@@ -66,10 +79,12 @@ def _with_possible_outcomes(given: Draft) -> tuple[Draft, Array]:
     """A copy without the outcomes that cannot happen, and each pair's total weight."""
     first = given.first_outcome.astype(INDEX)
     size, pairs, states = len(given.successor), given.space.pair_count, len(given.space.states)
-    successor, weight, total = np.empty(size, INDEX), np.empty(size), np.zeros(pairs)
+    successor, weight, total = given.successor, given.weight, np.zeros(pairs)
+    if not given.owns_arrays or weight.dtype == object:
+        successor, weight = np.empty(size, INDEX), np.empty(size)
     clean = all(in_slices(_copy_checked, pairs, size, given, successor, weight, total))
     if given.weight.dtype == object:
-        weight = given.weight
+        weight = given.weight.copy()
         total = np.diff(np.append(0, np.cumsum(weight))[first])
     draft = replace(given, space=_frozen_space(given.space), first_outcome=first, successor=successor, weight=weight)
     if clean:
@@ -91,7 +106,7 @@ def _frozen_space(space: Space) -> Space:
 def _copy_checked(start: int, stop: int, draft: Draft, successor: Indices, weight: Floats, total: Floats) -> bool:
     """Copy and sum some pairs' outcomes; True if each has a known successor and a usable, positive weight."""
     clean = True
-    step = max(1, CACHED_OUTCOMES * len(total) // (len(weight) + 1))
+    step = max(1, CACHED_ENTRIES * len(total) // (len(weight) + 1))
     for pair in range(start, stop, step):
         first = draft.first_outcome[pair : min(pair + step, stop) + 1]
         if first[0] == first[-1]:
@@ -110,6 +125,7 @@ def _copy_checked(start: int, stop: int, draft: Draft, successor: Indices, weigh
 
 
 def _with_probabilities(draft: Draft, total: Array) -> Draft:
+    """Scales the weights in place: by now they are the draft's own."""
     error = max(total.max() - 1, 1 - total.min())
     if error > limits.PROBABILITY_SLACK:
         wrong = ~sums_to_one(total)
@@ -120,7 +136,8 @@ def _with_probabilities(draft: Draft, total: Array) -> Draft:
     if draft.by_rate is not None and draft.by_rate.any():
         draft, total = _embedded(draft, draft.by_rate, total)
     if error > ROUNDING_OF_SUMS or total.dtype == object:
-        draft = replace(draft, weight=draft.weight / np.repeat(total, lengths(draft.first_outcome)))
+        for pairs, outcomes, first in segment_slices(draft.first_outcome):
+            draft.weight[outcomes] /= np.repeat(total[pairs], lengths(first))
     return draft
 
 
@@ -148,7 +165,7 @@ def _checked_timing(draft: Draft) -> Timing:
     duration, exponential, endless = draft.timing.duration, draft.timing.exponential, draft.timing.endless
     if duration is not None:
         _check_range(draft, duration, "duration", least=0)
-        duration = duration.compacted(draft.first_outcome)
+        duration = _kept(draft, duration)
         if duration.by_outcome is None and (duration.mean(draft.transitions()) == 1).all():
             duration = None
     return Timing(duration, *(None if mask is None else frozen(mask) for mask in (exponential, endless)))
@@ -156,10 +173,15 @@ def _checked_timing(draft: Draft) -> Timing:
 
 def _checked_measure(draft: Draft, name: str, measure: Measure) -> Measure:
     _check_range(draft, measure.lump_sum, name, least=-limits.MAGNITUDE)
-    measure = measure.map(lambda amounts: amounts.compacted(draft.first_outcome))
+    measure = measure.map(partial(_kept, draft))
     if not measure.rate.is_zero:
         _check_range(draft, measure.payments(draft.transitions(), draft.timing), name, least=-limits.MAGNITUDE)
     return measure
+
+
+def _kept(draft: Draft, amounts: Amounts) -> Amounts:
+    amounts = amounts.compacted(draft.first_outcome)
+    return amounts.map(frozen if draft.owns_arrays else lambda part: frozen(part.copy()))
 
 
 def _check_range(draft: Draft, amounts: Amounts, what: str, least: float) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ INDEX = np.uint32  # unsigned, so that compiled loops skip the test for negative
 EPS = float(np.finfo(float).eps)
 FEW_ROUNDINGS = 4 * EPS  # of a number: what a handful of operations can do to it
 EXACT_BELOW = 2.0**53  # floats hold every whole number below this
+CACHED_ENTRIES = 100_000  # worked on at a time, so that what is made on the way stays in the cache
 TINY = 1e-300  # keeps a divisor from being 0, with room to spare above the smallest float
 
 
@@ -30,7 +32,7 @@ def frozen(array: Any, dtype: Any = None) -> Array:
 
 
 def freeze_within(whole: Any) -> None:
-    """Make read-only, in place, every array that a record, tuple or mapping holds at any depth."""
+    """Make read-only, in place, every array that a record, tuple or dict holds at any depth."""
     pending, seen = [whole], set()
     while pending:
         part = pending.pop()
@@ -39,8 +41,8 @@ def freeze_within(whole: Any) -> None:
         seen.add(id(part))
         if isinstance(part, np.ndarray):
             part.flags.writeable = False
-        elif isinstance(part, Mapping | tuple):
-            pending += part.values() if isinstance(part, Mapping) else part
+        elif isinstance(part, dict | tuple):
+            pending += part.values() if isinstance(part, dict) else part
         elif not callable(part):
             pending += getattr(part, "__dict__", {}).values()
 
@@ -60,6 +62,13 @@ def ranges(starts: Indices, counts: Indices) -> tuple[Indices, Indices]:
     """`counts[i]` consecutive positions from each `starts[i]`, run after run, and where each run begins."""
     first = offsets(counts)
     return np.repeat(starts.astype(np.intp) - first[:-1], counts) + np.arange(first[-1]), first
+
+
+def segment_slices(first: Indices) -> Iterator[tuple[slice, slice, Indices]]:
+    """Runs of whole segments that fit the cache: which segments, which entries, and where each begins among those."""
+    cuts = np.searchsorted(first[:-1], np.arange(0, first[-1], CACHED_ENTRIES).astype(first.dtype))
+    for start, stop in itertools.pairwise(np.unique([0, *cuts, len(first) - 1]).tolist()):
+        yield slice(start, stop), slice(first[start], first[stop]), first[start : stop + 1] - first[start]
 
 
 def owners(first: Indices) -> Indices:
@@ -83,6 +92,13 @@ def segment_max(values: Array, first: Indices) -> Array:
 
 def segment_min(values: Array, first: Indices) -> Array:
     return np.minimum.reduceat(values, first[:-1])
+
+
+def sum_by(group: Indices, values: Array, groups: int) -> Array:
+    """The sum of the values in each group, wherever they stand."""
+    total = np.zeros(groups, values.dtype)
+    np.add.at(total, group, values)
+    return total
 
 
 def spread(values: Array, first: Indices) -> Array:

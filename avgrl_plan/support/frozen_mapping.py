@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -23,3 +23,32 @@ class FrozenMapping(Mapping[str, Value]):
 
     def __repr__(self) -> str:
         return repr(self._entries)
+
+
+class LazyMapping(FrozenMapping[Value]):
+    """Each value is made when it is first asked for."""
+
+    def __init__(self, makers: Mapping[str, Callable[[], Value]]) -> None:
+        super().__init__()
+        self._makers = dict(makers)
+
+    def __getitem__(self, key: str) -> Value:
+        if key not in self._entries:
+            self._entries[key] = self._makers[key]()
+        return self._entries[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._makers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)
+
+    def __repr__(self) -> str:
+        return f"<values of {', '.join(self)}>"
+
+
+def as_frozen(entries: Mapping[str, Value]) -> FrozenMapping[Value]:
+    return entries if isinstance(entries, FrozenMapping) else FrozenMapping(entries)

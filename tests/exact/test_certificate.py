@@ -27,7 +27,7 @@ def test_the_certificate_allows_for_its_own_rounding(seed, folded, offset):
     values = values.corrected(huge)
     if folded:
         values = values.folded(np.full(1, float(offset)))
-    backup, bounds = improve(values, policy, Accuracy(problem, policy, None), np.zeros(1))
+    backup, bounds = improve(values, policy, Accuracy.of(problem, policy, None), np.zeros(1))
     rates = exact_advantages(problem, fractions(huge)) / np.array(fractions(problem.duration))
     assert Fraction(bounds.lower[0]) <= rates[backup.policy].min() and rates.max() <= Fraction(bounds.upper[0])
 
@@ -42,7 +42,7 @@ def test_the_certificate_allows_for_the_rounding_of_two_floats(seed):
     values = Unichains(problem).solve(Values.zero(problem), np.zeros_like).values
     values = values.folded(np.zeros(1))
     policy = n.astype(INDEX)
-    _, bounds = improve(values, policy, Accuracy(problem, policy, None), np.zeros(1))
+    _, bounds = improve(values, policy, Accuracy.of(problem, policy, None), np.zeros(1))
     rates = exact_advantages(problem, fractions(values.high, values.low)) / 2
     assert Fraction(bounds.lower[0]) <= rates.min() and rates.max() <= Fraction(bounds.upper[0])
 

@@ -125,10 +125,10 @@ def test_where_start_and_rule_policies(load):
         ("{a: a + k}", "{c: 1}", "unknown variable 'c'"),
         ("  swap:\n", "  swap:\n    when: a == 0\n", "state 'a=1,b=1' has no action"),
         ("k: 1..n", "k: 1..room", "cannot depend on the state"),
-        ("{n: 2}", "{n: 10**12}", "the limit is 50,000,000"),
-        ("{n: 2}", "{n: 3000}", "would expand to about"),
+        ("{n: 2}", "{n: 10**12}", "combinations for 'where' to choose from"),
+        ("{n: 2}", "{n: 10**6}", "'where' leaves more than 50,000,000 states"),
         ("k=room", "k=2", ":16: policy 'fill': 'add(k=2)' is not available in state 'a=0,b=1'"),
-        ("    reward: k\n", "    let: {d: poisson(1e9)}\n", "would expand to about"),
+        ("    reward: k\n", "    let: {d: poisson(1e9)}\n    reward: d\n", "would expand to about"),
         (
             "    next: {a: b, b: a}",
             "    let: {d: bernoulli(0.5)}\n    outcomes: [{rate: d}]",

@@ -24,7 +24,7 @@ WIDEST_LINEAR = 1e6  # times the bias of the lowest tenth of the states, which w
 
 def plot_solution(solution: Solution, path: Any) -> Picture:
     """A model with no variables is laid out along its list of states."""
-    mdp, actions = solution.mdp, solution.mdp.space.action_codes(solution.policy.pairs)
+    mdp, actions = solution.mdp, solution.policy.codes
     bias = solution.if_sure(lambda: solution.bias).values
     axes = [Axis(name, values) for name, values in mdp.variables.items()] or [
         Axis("state", np.arange(len(bias)), mdp.states)

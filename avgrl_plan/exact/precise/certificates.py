@@ -26,14 +26,14 @@ def solve_in_long_floats(problem: Problem, options: Options) -> Iterate:
     never_switch = np.full(problem.block_count, np.inf)
 
     def indifference(chain: LongChain) -> float:
-        accuracy = Accuracy(problem, chain.policy, tolerance)
+        accuracy = Accuracy.of(problem, chain.policy, tolerance)
         rate = np.minimum(accuracy.required(to_floats(chain.gain[problem.blocks[:-1]])), accuracy.tie)
         return INDIFFERENCE_SHARE * float((rate * problem.shortest_duration).min())
 
     while True:
         chain = optimal_chain(evaluator, policy, best_bias=False, indifference=indifference)
         policy, values = chain.policy, _as_values(problem, chain)
-        _, bounds = improve(values, policy, Accuracy(problem, policy, tolerance), never_switch)
+        _, bounds = improve(values, policy, Accuracy.of(problem, policy, tolerance), never_switch)
         if bounds.certified.all():
             return Iterate(policy, values, bounds, Counts(long_evaluations=evaluator.evaluated, bits=evaluator.bits))
         evaluator.sharpen()

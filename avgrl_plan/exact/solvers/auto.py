@@ -120,7 +120,7 @@ def _modified_policy_iteration(
     history = _history_from(start, policy_is_given)
     budget = WorkBudget(SWEEPS_ALONE, history.narrowest.max())
     while True:
-        accuracy = Accuracy(problem, iterate.policy, tolerance)
+        accuracy = Accuracy.of(problem, iterate.policy, tolerance)
         allowed = allowed_residual(history, eliminated=False)
         evaluated = evaluator.sweep(iterate.policy, iterate.values, accuracy, allowed, iterate.rates)
         backup, bounds = improve(evaluated.values, evaluated.policy, accuracy, evaluated.margin)
@@ -148,7 +148,7 @@ def _rough_policy_iteration(
     look_ahead, momentum = LookAhead(), Momentum(problem.graph)
     useful_work = 0  # of Krylov iteration: what was done by the time that the bounds last halved
     while not history.finished:
-        accuracy = Accuracy(problem, policy, tolerance)
+        accuracy = Accuracy.of(problem, policy, tolerance)
         evaluated = evaluator.evaluate(policy, values, accuracy, partial(allowed_residual, history), rates)
         if evaluated is None:
             break
@@ -180,4 +180,5 @@ SOLVER = Solver(
     stops_at_several_gains=True,
     goes_on_in_long_floats=True,
     fallbacks=(relative_value_iteration, policy_iteration),
+    takes_stages=True,
 )

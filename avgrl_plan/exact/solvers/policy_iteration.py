@@ -16,7 +16,7 @@ def policy_iteration(problem: Problem, options: Options) -> Iterate:
     evaluator = PolicyEvaluator(problem, options.chain_solver_for(problem, THOROUGH_BUDGET))
     history = History(Iterate(policy, values, Bounds.unknown(problem)))
     while not history.finished:
-        accuracy = Accuracy(problem, policy, options.tolerance)
+        accuracy = Accuracy.of(problem, policy, options.tolerance)
         evaluated = evaluator.evaluate(policy, values, accuracy)
         if evaluated is None:
             break

@@ -11,4 +11,4 @@ def relative_value_iteration(problem: Problem, options: Options) -> Iterate:
     return until_hopeless(problem, iterates(problem, options, relative=True))
 
 
-SOLVER = Solver(relative_value_iteration)
+SOLVER = Solver(relative_value_iteration, takes_stages=True)

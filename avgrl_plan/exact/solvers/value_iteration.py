@@ -37,7 +37,7 @@ def value_iteration(problem: Problem, options: Options) -> Iterate:
 def iterates(problem: Problem, options: Options, relative: bool) -> Iterator[Iterate]:
     """One after each sweep, until the bounds close. If `relative`, each block's first state keeps a value of 0."""
     policy, values = options.starting_point(problem)
-    accuracy, blocks = Accuracy(problem, policy, options.tolerance), problem.blocks
+    accuracy, blocks = Accuracy.of(problem, policy, options.tolerance), problem.blocks
     step = spread(DAMPING * problem.shortest_duration, blocks)
     margin = np.zeros(problem.block_count)
     for sweeps in itertools.count(1):
@@ -49,7 +49,7 @@ def iterates(problem: Problem, options: Options, relative: bool) -> Iterator[Ite
         if bounds.closed:
             return
         if backup.switches:
-            accuracy = Accuracy(problem, policy, options.tolerance)
+            accuracy = Accuracy.of(problem, policy, options.tolerance)
         elif options.tolerance is None:
             margin = MARGIN_SHARE * bounds.aim
         correction = step * backup.best_rates

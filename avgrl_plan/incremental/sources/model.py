@@ -8,8 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...model.mdp import MDP
+from ...model.space import Space
 from ...model.timing import duration_of
-from ...support.arrays import Floats, Indices, frozen, owners
+from ...stages.stages import Stages
+from ...stages.walk import (
+    ARGUMENTS,
+    STAGE_LISTS,
+    VARIABLES,
+    Walk,
+    action_of,
+    gathered_from,
+    next_state,
+    spread_over,
+    stages_in_order,
+    walk_through,
+)
+from ...support.arrays import INDEX, Floats, Indices, frozen, lengths, offsets, owners
 from ...support.jit import inline, kernel
 from ..rule import Transition
 from ..setup import Policies
@@ -18,7 +32,10 @@ from .source import Batch, Draw
 
 
 class Outcomes(NamedTuple):
-    """A model's outcomes, set out to be drawn in constant time (Walker's alias method)."""
+    """A model's outcomes, set out to be drawn in constant time (Walker's alias method).
+
+    For a model in stages they are those of the stages' rows, with a column in place of a successor.
+    """
 
     first_pair: Indices
     state_of_pair: Indices
@@ -28,9 +45,13 @@ class Outcomes(NamedTuple):
     successor: Indices
     reward: Floats  # each outcome's own, not its pair's mean
     duration: Floats | None
+    walk: Walk | None = None
+    code_of_pair: Indices | None = None  # for the walk
 
     @classmethod
     def of(cls, mdp: MDP) -> Outcomes:
+        if mdp.stages is not None:
+            return cls._of_stages(mdp.space, mdp.stages.by_payment)
         transitions = mdp.transitions
         keep, alias = _alias_tables(transitions.first_outcome, transitions.probability)
         return cls(
@@ -43,6 +64,28 @@ class Outcomes(NamedTuple):
             frozen(mdp.sign * mdp.outcome_rewards()),
             mdp.outcome_durations(),
         )
+
+    @classmethod
+    def _of_stages(cls, space: Space, stages: Stages) -> Outcomes:
+        in_order = stages_in_order(stages)
+        first = frozen(offsets(np.concatenate([lengths(stage.matrix.first) for stage in in_order])))
+        keep, alias = _alias_tables(first, frozen(np.concatenate([stage.matrix.probability for stage in in_order])))
+        return cls(
+            frozen(space.first_pair, INDEX),
+            frozen(owners(space.first_pair)),
+            first,
+            frozen(keep),
+            frozen(alias),
+            frozen(np.concatenate([stage.matrix.column for stage in in_order])),
+            frozen(np.concatenate([stage.paid for stage in in_order if stage.paid is not None])),
+            None,
+            walk_through(stages),
+            frozen(space.action_codes(), INDEX),
+        )
+
+    def for_one_run(self) -> Outcomes:
+        """A walk keeps its place in an array, which runs in other threads must not share."""
+        return self if self.walk is None else self._replace(walk=self.walk._replace(position=self.walk.position.copy()))
 
 
 class _ForControl(NamedTuple):
@@ -71,7 +114,7 @@ class ModelSource:
             self.draw = _draw_for_prediction
 
     def batches(self, rng: np.random.Generator, steps: int) -> Iterator[Batch]:
-        yield Batch(self._data, steps)
+        yield Batch(self._data._replace(outcomes=self._data.outcomes.for_one_run()), steps)
 
 
 @inline
@@ -93,8 +136,31 @@ def _draw_for_prediction(data: _ForPrediction, state: Any, pair: Any, time: int,
 
 @inline
 def _sample(outcomes: Outcomes, state: Any, pair: Any, ratio: float, rng: Any) -> Transition:
-    k = draw_outcome(outcomes, pair, rng)
-    return Transition(state, pair, outcomes.reward[k], outcomes.successor[k], duration_of(outcomes.duration, k), ratio)
+    reward, successor, duration = _step(outcomes, outcomes.walk, outcomes.code_of_pair, state, pair, rng)
+    return Transition(state, pair, reward, successor, duration, ratio)
+
+
+@inline
+def _step(
+    outcomes: Outcomes, walk: Any, code_of_pair: Any, state: Any, pair: Any, rng: Any
+) -> tuple[float, Any, float]:
+    """numba compiles a model with a walk apart from one without, so neither pays for the test."""
+    if walk is None:
+        k = draw_outcome(outcomes, pair, rng)
+        return outcomes.reward[k], outcomes.successor[k], duration_of(outcomes.duration, k)
+    action = action_of(walk, code_of_pair[pair])
+    cell = walk.cell_of_state[state] if len(walk.cell_of_state) else np.uint32(state)
+    lists: Any = np.int64(walk.first_list[action])
+    spread_over(walk, lists + VARIABLES, cell)
+    spread_over(walk, lists + ARGUMENTS, code_of_pair[pair] - walk.first_code[action])
+    reward = walk.own_reward[action, min(cell, walk.own_reward.shape[1] - 1)]
+    lists += STAGE_LISTS
+    for stage in range(walk.first_stage[action], walk.first_stage[action + 1]):
+        entry = draw_outcome(outcomes, walk.first_row[stage] + gathered_from(walk, lists), rng)
+        spread_over(walk, lists + 1, outcomes.successor[entry])
+        reward += outcomes.reward[entry]
+        lists += 2
+    return reward, next_state(walk, action), 1.0
 
 
 @inline

@@ -1,0 +1,1 @@
+"""Solving and evaluating on a model's stages, where only backups can be had."""
