@@ -20,6 +20,10 @@ class ModelError(Error, ValueError):
     """Bad input: a model, policy, log, study or setting."""
 
 
+class TooLarge(ModelError):
+    """A model in stages is asked for a table that is past the limits."""
+
+
 class NotApplicable(Error):
     """The model or policy breaks an assumption of the method."""
 

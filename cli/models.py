@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import avgrl_plan as ap
 from avgrl_plan.display.report import Report, ReportTable
-from avgrl_plan.display.result import Result
+from avgrl_plan.display.result import RESULT_SUFFIXES, SOLUTION_SUFFIXES, Result
 from avgrl_plan.errors import quoted, suggestion
 
 from . import options as o
@@ -54,9 +54,9 @@ def solve(
 
     With several values for one parameter (--set size=10,20,50 or size=10..20), tabulate the gain against it.
     """
-    output.check(model.file)
     reading = model.arguments()
     swept = {name: values for name, text in reading["parameters"].items() if (values := o.several_values(text))}
+    output.check(model.file, suffixes=RESULT_SUFFIXES if swept else SOLUTION_SUFFIXES)
     if len(swept) > 1:
         raise ap.ModelError(f"only one parameter may have several values, but {' and '.join(swept)} do")
     solving: dict[str, Any] = {"method": method, "tolerance": tolerance, "exact": exact, "optimality": optimality}

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ from typer import Argument, Option
 
 import avgrl_plan as ap
 from avgrl_plan import limits
-from avgrl_plan.display.result import Result, result_suffix
+from avgrl_plan.display.result import RESULT_SUFFIXES, Result, result_suffix
 
 from .terminal import protect, show, working
 
@@ -56,10 +57,10 @@ class Output:
     as_json: Json = False
     output: Annotated[Path | None, _in(_OUTPUT, "FILE", "Write everything as .json or .csv.", "--output", "-o")] = None
 
-    def check(self, *inputs: str | Path) -> None:
+    def check(self, *inputs: str | Path, suffixes: Sequence[str] = RESULT_SUFFIXES) -> None:
         """Refuse now what would fail, or destroy an input, only after the work."""
         if self.output is not None:
-            result_suffix(self.output)
+            result_suffix(self.output, suffixes)
             protect(self.output, *inputs)
 
     def write(self, result: Any) -> None:
@@ -76,8 +77,8 @@ class Output:
 class OutputAndPlot(Output):
     plot: Annotated[Path | None, _in(_OUTPUT, "FILE", "Draw a figure as .png, .svg or .pdf.")] = None
 
-    def check(self, *inputs: str | Path) -> None:
-        super().check(*inputs)
+    def check(self, *inputs: str | Path, suffixes: Sequence[str] = RESULT_SUFFIXES) -> None:
+        super().check(*inputs, suffixes=suffixes)
         if self.plot is not None:
             from avgrl_plan.display.figures.canvas import check_suffix
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 import threading
 import time
@@ -14,7 +15,6 @@ from typing import Any
 from avgrl_plan import ModelError, ModelWarning
 from avgrl_plan.display.result import Result
 from avgrl_plan.support import progress
-from avgrl_plan.support.files import to_json
 from avgrl_plan.support.words import printable
 
 NOTES_SHOWN = 10  # so that they do not bury the result
@@ -36,15 +36,17 @@ def protect(target: Path, *inputs: str | Path) -> None:
 
 def show(result: Result, as_json: bool) -> None:
     with working():
-        content = to_json(result.to_dict()) if as_json else result.report()
-    if isinstance(content, str):
-        sys.stdout.buffer.write(content.encode() + b"\n")
+        parts = result.json_parts()
+        first_parts = list(itertools.islice(parts, 2)) if as_json else []  # by which all that takes long is done
+        report = None if as_json else result.report()
+    if report is None:
+        sys.stdout.buffer.writelines(part.encode() for part in itertools.chain(first_parts, parts, ["\n"]))
     elif sys.stdout.isatty():
         from rich.console import Console
 
-        Console(highlight=False).print(content)
+        Console(highlight=False).print(report)
     else:
-        print(content.text())
+        print(report.text())
     sys.stdout.flush()
 
 

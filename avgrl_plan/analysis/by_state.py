@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,9 +12,12 @@ import numpy as np
 from ..display.result import Result
 from ..errors import NotConverged
 from ..model.mdp import MDP
+from ..model.names import MADE_AT_ONCE
 from ..model.policy import HoldsPolicy, Policy
+from ..support import progress
 from ..support.arrays import Array, Indices
 from ..support.columns import json_numbers, records
+from ..support.files import to_json
 
 
 class ByState(Result, HoldsPolicy):
@@ -41,6 +44,24 @@ class ByState(Result, HoldsPolicy):
     def columns(self) -> dict[str, list[Any]]:
         return self.columns_for(np.arange(len(self.gain)))
 
+    def column_parts(self) -> Iterator[dict[str, list[Any]]]:
+        for start in range(0, len(self.gain), MADE_AT_ONCE):
+            progress.report("writing the states", start / len(self.gain))
+            yield self.columns_for(np.arange(start, min(start + MADE_AT_ONCE, len(self.gain))))
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """`to_dict` without the states."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.summary() | {"states": _by_name(self.columns())}
+
+    def json_parts(self) -> Iterator[str]:
+        yield to_json(self.summary()).removesuffix("}") + ', "states": {'
+        for i, columns in enumerate(self.column_parts()):
+            yield (", " if i else "") + to_json(_by_name(columns))[1:-1]
+        yield "}}"
+
     def columns_for(self, states: Indices) -> dict[str, list[Any]]:
         return {
             "state": self.mdp.states.take(states),
@@ -52,11 +73,11 @@ class ByState(Result, HoldsPolicy):
         try:
             return IfSure(result())
         except NotConverged as error:
-            return IfSure(np.full(len(self.gain), np.nan), str(error))
+            return IfSure(np.broadcast_to(np.nan, len(self.gain)), str(error))
 
-    def _states_by_name(self) -> dict[str, Any]:
-        columns = self.columns()
-        return dict(zip(columns.pop("state"), records(columns), strict=True))
+
+def _by_name(columns: dict[str, list[Any]]) -> dict[str, Any]:
+    return dict(zip(columns.pop("state"), records(columns), strict=True))
 
 
 class IfSure(NamedTuple):

@@ -87,14 +87,13 @@ class Evaluation(ByState):
         frequency = self.if_sure(lambda: self.frequency).values
         return super().columns_for(states) | {"frequency": json_numbers(frequency[states])}
 
-    def to_dict(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         return {
             "format": FORMAT_VERSION,
             "objective": self.mdp.objective,
             "gain": self.start_gain,
             "measures": self.measures,
             "recurrent_classes": self.recurrent_classes,
-            "states": self._states_by_name(),
         }
 
     def report(self) -> Report:

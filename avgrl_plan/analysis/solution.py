@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..display.exact_reports import solution_report
 from ..display.report import Report
+from ..display.result import SOLUTION_SUFFIXES, result_suffix
 from ..display.steps import steps_in_words
 from ..exact.counts import Counts
 from ..exact.policy_values import PolicyValues
@@ -112,7 +114,7 @@ class Solution(ByState):
     def columns_for(self, states: Indices) -> dict[str, list[Any]]:
         return super().columns_for(states) | {"action": self.mdp.space.action_names.take(self.policy.codes[states])}
 
-    def to_dict(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         gain, *bounds = json_numbers([self.start_gain, *self.bounds])
         return {
             "format": FORMAT_VERSION,
@@ -122,13 +124,21 @@ class Solution(ByState):
             "method": self.method,
             "steps": self.steps,
             "counts": asdict(self.counts),
-            "states": self._states_by_name(),
         }
 
     @property
     def steps(self) -> str:
         """The `counts` in words."""
         return steps_in_words(self.counts)
+
+    def save(self, path: str | Path) -> None:
+        """As JSON or CSV; or as .npz, which suits millions of states."""
+        if result_suffix(path, SOLUTION_SUFFIXES) != ".npz":
+            return super().save(path)
+        from ..formats.policy_arrays import write_solution
+
+        by_state = {"gain": self.gain, "bias": self.if_sure(lambda: self.bias).values}
+        return write_solution(path, self.policy, by_state, self.bounds)
 
     def report(self) -> Report:
         return solution_report(self)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..errors import ModelError
-from ..support.files import write_csv, write_json
+from ..support.files import to_json, write_csv, write_parts
 from .report import Report
+
+RESULT_SUFFIXES = (".json", ".csv")
+SOLUTION_SUFFIXES = (*RESULT_SUFFIXES, ".npz")
 
 
 class Result(ABC):
@@ -25,11 +29,18 @@ class Result(ABC):
         """The result as a table, ready for `pandas.DataFrame`."""
         return {name: [value] for name, value in self.to_dict().items()}
 
+    def json_parts(self) -> Iterator[str]:
+        """`to_dict` as text. This and the next let a large result be written without being held whole."""
+        yield to_json(self.to_dict())
+
+    def column_parts(self) -> Iterator[dict[str, list[Any]]]:
+        yield self.columns()
+
     def save(self, path: str | Path) -> None:
         if result_suffix(path) == ".json":
-            write_json(path, self.to_dict())
+            write_parts(path, self.json_parts())
         else:
-            write_csv(path, self.columns())
+            write_csv(path, self.column_parts())
 
     def __repr__(self) -> str:
         return self.report().text()
@@ -38,7 +49,7 @@ class Result(ABC):
         return self.report().html()
 
 
-def result_suffix(path: str | Path) -> str:
-    if (suffix := Path(path).suffix.lower()) not in (".json", ".csv"):
-        raise ModelError(f"{path}: results are written as .json or .csv")
+def result_suffix(path: str | Path, known: Sequence[str] = RESULT_SUFFIXES) -> str:
+    if (suffix := Path(path).suffix.lower()) not in known:
+        raise ModelError(f"{path}: this result is written as {' or '.join(known)}")
     return suffix

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..analysis.solution import Solution
 from ..analysis.solve import solve
-from ..errors import ModelError, NotApplicable, NotConverged, quoted, suggestion
+from ..errors import ModelError, NotApplicable, NotConverged, TooLarge, quoted, suggestion
 from ..exact.catalogue import SOLVERS
 from ..graph.transition_graph import TransitionGraph
 from ..incremental.catalogue import RULES
@@ -29,6 +29,7 @@ MODES = {"planning": "plan", "learning": "learn"}
 KINDS = ("exact", *MODES)
 TASKS = ("control", "prediction")
 QUICK_SOLVE = 1.0  # seconds; such a solve is timed twice, as its first time is mostly loading and compiling
+NEEDS_THE_TABLE = "needs a table that is too large for this model"
 
 
 def compare(
@@ -51,9 +52,14 @@ def compare(
     wanted, oracle = _Selection(only), Oracle(mdp)
     with compiling(always=True):  # so that the times compare like with like
         exact_gain = oracle.evaluation(oracle.optimal).start_gain
-        entries = [_exact_entry(oracle, name) for name in SOLVERS if wanted.takes(name, "exact", "control")]
+        entries, skipped = [], {}
+        for name in SOLVERS:
+            try:
+                entries += [_exact_entry(oracle, name)] if wanted.takes(name, "exact", "control") else []
+            except TooLarge:
+                skipped[name] = f"{name} {NEEDS_THE_TABLE}"
     policies = {"policy": oracle.policy(policy), "behaviour": None if behaviour is None else oracle.policy(behaviour)}
-    jobs, skipped = wanted.jobs(), {}
+    jobs = wanted.jobs()
     for i, (kind, rule) in enumerate(jobs):
         try:
             _check_practical(rule, mdp, named=rule.name in wanted.names)
@@ -62,6 +68,9 @@ def compare(
                 found = model_trial(oracle, MODES[kind], rule, steps, settings, force).run(runs, seed, workers)
         except NotApplicable as error:
             skipped[rule.name] = str(error)
+            continue
+        except TooLarge:
+            skipped[rule.name] = f"{rule.name} {NEEDS_THE_TABLE}"
             continue
         scores = {name: getattr(found, name) for name in SCORES}
         status = "diverged" if found.diverged.any() else "ok"

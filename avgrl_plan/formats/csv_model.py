@@ -88,7 +88,7 @@ def write(mdp: MDP, path: Path) -> None:
         columns["duration"] = durations.tolist()
     if mdp.start[0] != 1:
         columns["start"] = np.array(numerals(mdp.start), object)[state].tolist()
-    write_csv(path, columns)
+    write_csv(path, [columns])
 
 
 FORMAT = Format(read, write, losses=(named_policies, lump_sums_paid_once))

@@ -30,10 +30,10 @@ INTEGERS, FLOATS, TRUTH_VALUES = "iu", "f", "b"  # numpy's kinds
 
 
 def read(source: ModelFile) -> MDP:
-    return read_arrays(source, _unpack, _draft)
+    return read_arrays(source, unpack, _draft)
 
 
-def _unpack(data: bytes) -> Arrays:
+def unpack(data: bytes) -> Arrays:
     size = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
     if size > limits.UNPACKED_BYTES:
         raise ModelError(f"they unpack to {size:,} bytes, and the limit is {limits.UNPACKED_BYTES:,}")

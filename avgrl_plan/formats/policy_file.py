@@ -6,10 +6,14 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import ModelError
+from ..model.choices import Choices, read_choices
 from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..parsing.yaml_tree import ErrorList, Mapping, read_yaml
+from ..support.distinct import distinct_rows
 from ..support.files import read_text
 from .yaml_model import read_policy
 
@@ -17,6 +21,10 @@ from .yaml_model import read_policy
 def load_policy(mdp: MDP, path: Path) -> Policy:
     if path.suffix.lower() in (".csv", ".tsv"):
         return _from_table(mdp, path)
+    if path.suffix.lower() == ".npz":
+        from .policy_arrays import read_solution
+
+        return read_solution(mdp, path)
     if path.suffix.lower() == ".json" and (choices := _solved_choices(_json_or_none(path))):
         return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
     entry, name, errors = read_yaml(path), path.stem, ErrorList(path)
@@ -57,11 +65,18 @@ def _from_table(mdp: MDP, path: Path) -> Policy:
 
     table = read_table(path, ["state", "action"], optional=["probability", "gain", "bias"])
     (states, state), (actions, action) = table.names("state"), table.names("action")
-    weights = table.numbers("probability").tolist() if "probability" in table else [1.0] * len(state)
-    choices: dict[str, dict[str, float]] = {}
-    rows = {}
-    for row, (s, a, weight) in enumerate(zip(state.tolist(), action.tolist(), weights, strict=True)):
-        if actions[a] in choices.setdefault(states[s], {}):
-            raise ModelError(f"{table.place(row)}this state and action are given twice")
-        choices[states[s]][actions[a]], rows[states[s]] = weight, row
-    return Policy.from_choices(mdp, choices, lambda name: table.place(rows[name]) if name in rows else f"{path}: ")
+    weights = table.numbers("probability") if "probability" in table else np.ones(len(state))
+    first, group = distinct_rows([state, action], len(state))
+    if len(first) < len(state):
+        raise ModelError(
+            f"{table.place(int(np.argmax(first[group] != np.arange(len(state)))))}this state and action are given twice"
+        )
+
+    def place(name: str) -> str:
+        return table.place(np.flatnonzero(state == states.index(name))[-1]) if name in states else f"{path}: "
+
+    index = np.array([mdp.states.positions.get(name, -1) for name in states])[state]
+    code = np.array([mdp.space.action_names.positions.get(name, -1) for name in actions])[action]
+    for row in np.flatnonzero((index < 0) | (code < 0))[:1]:
+        read_choices(mdp.space, {states[state[row]]: actions[action[row]]}, place)  # for its message
+    return Policy.checked(mdp.space, Choices(index, code, weights), place)

@@ -24,16 +24,20 @@ REWARD_NAMES = ("r", "reward", "rewards")
 COST_NAMES = ("c", "cost", "costs")
 
 
-def read_arrays(
-    source: ModelFile, unpack: Callable[[bytes], Arrays], draft: Callable[[Arrays, ModelFile], Draft]
-) -> MDP:
+def unpacked(source: ModelFile, unpack: Callable[[bytes], Arrays]) -> Arrays:
     data = read_bytes(source.path, limits.ARRAY_BYTES)
     try:
-        arrays = {name.lower(): array for name, array in unpack(data).items()}
+        return {name.lower(): array for name, array in unpack(data).items()}
     except NotImplementedError as error:
         raise source.error(str(error)) from None
     except Exception as error:  # each library fails in its own ways on a damaged file
         raise source.error(f"cannot read the arrays: {error}") from None
+
+
+def read_arrays(
+    source: ModelFile, unpack: Callable[[bytes], Arrays], draft: Callable[[Arrays, ModelFile], Draft]
+) -> MDP:
+    arrays = unpacked(source, unpack)
     try:
         if np.any(arrays.get("format", FORMAT_VERSION) != FORMAT_VERSION):
             raise ModelError("the file's format needs a newer avgrl-plan")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..errors import ModelError
 from ..model.amounts import Amounts
 from ..model.in_fractions import in_fractions
@@ -25,11 +26,16 @@ from ..support.files import FORMAT_VERSION, replacing
 EXACT_SIZE = 100_000  # transitions up to which typed fractions are written as fractions
 _PLAIN = re.compile(r"\w[\w.=()-]*")
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+LEAST_BYTES = 8  # for a transition, as in `12: 0.5, `
 
 
 def write_listed(mdp: MDP, path: Path) -> None:
-    with replacing(path) as file:
-        file.write(_Writer(mdp, as_json=path.suffix.lower() == ".json").document())
+    fits = mdp.transitions.size * LEAST_BYTES <= limits.YAML_BYTES
+    text = _Writer(mdp, as_json=path.suffix.lower() == ".json").document().encode() if fits else b""
+    if not 0 < len(text) <= limits.YAML_BYTES:
+        raise ModelError(f"{path}: the file would be past the {limits.YAML_BYTES:,} bytes that can be read; write .npz")
+    with replacing(path, binary=True) as file:
+        file.write(text)
 
 
 def _as_typed(mdp: MDP) -> MDP:

@@ -199,8 +199,10 @@ def _as_axes(table: Table) -> tuple[dict[Axis, Table], Indices]:
     if not rows:  # no choice gets this far
         return {Axis(1): {value: np.zeros(1, column.dtype) for value, column in table.items()}}, np.zeros(0, np.int64)
 
+    ranks = {value: distinct_rows([column], rows).group for value, column in table.items()}
+
     def count(values: list[Operation]) -> int:
-        return len(distinct_rows((table[value] for value in values), rows).first)
+        return len(distinct_rows((ranks[value] for value in values), rows).first)
 
     parts, rest, split_off = [], list(table), 1
     for group in _dependent_groups(list(table), count)[:-1]:
@@ -210,7 +212,7 @@ def _as_axes(table: Table) -> tuple[dict[Axis, Table], Indices]:
             rest, split_off = others, split_off * count(group)
     tables, number = {}, np.zeros(rows, np.int64)
     for part in [*parts, rest] if table else ():
-        first, position = distinct_rows((table[value] for value in part), rows)
+        first, position = distinct_rows((ranks[value] for value in part), rows)
         tables[Axis(len(first))] = {value: table[value][first] for value in part}
         number = number * len(first) + position
     return tables, number

@@ -29,7 +29,8 @@ def one_outcome(recipe: Recipe, grid: Grid) -> Outcome:
     copies = [_GuardedCopy(recipe, context) for _ in recipe.outcomes]
     weights = [copy.weight(outcome) for copy, outcome in zip(copies, recipe.outcomes, strict=True)]
     which = context.make("choice", *map(Fraction, range(len(weights))), *_summing_to_one(weights, context))
-    positions, factors = dict(unchanged), {}
+    positions = dict(unchanged)
+    factors: dict[Any, Any] = {}
     for i, (copy, outcome) in enumerate(zip(copies, recipe.outcomes, strict=True)):
         happens = context.make("equal", which, Fraction(i))
         for element, position in outcome.positions.items():

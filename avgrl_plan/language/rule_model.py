@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import limits
-from ..errors import ModelError, quoted
+from ..errors import ModelError, TooLarge, quoted
 from ..graph.transition_graph import TransitionGraph
 from ..graph.transitions import Transitions
 from ..model.choices import Choices, uniform_choices
@@ -31,6 +32,7 @@ from .program import Program
 from .rule_space import RuleSpace
 from .rules import Rules
 from .staging import can_be_staged, pipeline_of
+from .syntax import as_text
 
 SMALL_MODEL = 2_000_000  # transitions, which are expanded and solved in the time that finding stages can take
 BACKUP_TIME = 0.25  # nanoseconds a transition: at this, a hundred backups in stages take half as long as expanding
@@ -93,7 +95,7 @@ class RuleModel:
     def _refusal(self) -> ModelError:
         cause = too_many(self.transitions(), len(self._namespace.states))
         if self._is_in_stages:
-            return ModelError(
+            return TooLarge(
                 f"{self._path}: this needs the whole table of transitions, and {cause}. "
                 "Without it you can solve (with method auto or rvi), evaluate, plan and learn."
             )
@@ -111,7 +113,7 @@ class RuleModel:
     def with_only(self, choices: Choices) -> MDP:
         if not self.fits(choices):
             cause = too_many(self.transitions(choices), len(self._namespace.states))
-            raise ModelError(f"this needs the policy's own table of transitions, and for that {cause}")
+            raise TooLarge(f"this needs the policy's own table of transitions, and for that {cause}")
         return MDP.from_draft(draft_of_pairs(self._namespace, choices.state, choices.code))
 
     def worthwhile_stages(self) -> Stages | None:
@@ -122,6 +124,9 @@ class RuleModel:
             return self._stages(limits.STAGE_ENTRIES, by_payment=False)
         stages = self._stages(STAGE_SHARE * self.transitions(), by_payment=False) if rules.has_draws else None
         return stages if stages is not None and stages.time <= BACKUP_TIME * self.transitions() else None
+
+    def text(self) -> str:
+        return json.dumps([self._document, self._parameters], default=as_text)
 
     def stages_by_payment(self) -> Stages:
         stages = self._stages(limits.STAGE_ENTRIES, by_payment=True)

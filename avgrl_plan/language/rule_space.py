@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import limits
-from ..errors import ModelError
+from ..errors import TooLarge
 from ..model.space import Space
 from ..support import progress
 from ..support.arrays import INDEX, Indices, Mask, frozen
@@ -70,5 +70,5 @@ def _as_first_pair(first: Indices) -> Indices:
     return frozen(first, np.int32 if first[-1] <= limits.TRANSITIONS else np.int64)
 
 
-def _too_many(purpose: str, pairs: float, limit: int) -> ModelError:
-    return ModelError(f"{purpose} would take about {pairs:.2g} pairs of a state and an action; the limit is {limit:,}")
+def _too_many(purpose: str, pairs: float, limit: int) -> TooLarge:
+    return TooLarge(f"{purpose} would take about {pairs:.2g} pairs of a state and an action; the limit is {limit:,}")

@@ -23,7 +23,9 @@ from .symbols import Symbols
 
 NARROWING = 0.75  # of the combinations: a certain stage that leaves more is not worth a pass of its own
 LARGEST_ARRAY = 150_000_000  # between two stages, once cut into windows; two of them take 2.4 GB
-BUILDING_TIME = 1.5  # nanoseconds for each entry of a matrix, spread over the sweeps of a usual solve
+JOINS_TRIED = 4  # for each stage, as each takes a sample
+JOINED_ROWS, JOINED_COLUMNS = 4096, 256  # up to which what a stage reads in one run of lanes stays in the cache
+BUILDING_TIME = 6.0  # nanoseconds for each entry of a matrix and each of its draws, spread over a usual solve's sweeps
 DRAW_TIME = 5.0  # nanoseconds that a draw which is still to come will take, for each combination that it meets
 
 
@@ -36,6 +38,14 @@ class Work(NamedTuple):
     terms: list[Term]
     positions: dict[Operation, int]  # the next state's, each with its stride
     symbols: Symbols
+
+
+class Tactic(NamedTuple):
+    """A greedy search can go astray, so a large model gets several."""
+
+    most_entries: float  # of one stage
+    chooses_at_once: bool = False  # in the first stage, as menus need
+    takes_arguments_in_turn: bool = False  # and not the cheapest first
 
 
 class Found(NamedTuple):
@@ -56,17 +66,17 @@ class _Candidate(NamedTuple):
         return self.merge.size.columns / self.merge.size.rows
 
 
-def find_stages(work: Work, most_entries: float, chooses_at_once: bool, by_payment: bool) -> Found | None:
-    """None if some stage would need more than `most_entries`, or too much memory."""
+def find_stages(work: Work, tactic: Tactic, by_payment: bool) -> Found | None:
+    """None if some stage would need too many entries, or too much memory."""
     try:
-        return _Search(work, most_entries, by_payment).run(chooses_at_once)
+        return _Search(work, tactic, by_payment).run()
     except TooManyRows:
         return None
 
 
 class _Search:
-    def __init__(self, work: Work, most_entries: float, by_payment: bool) -> None:
-        self._work, self._most_entries, self._by_payment = work, most_entries, by_payment
+    def __init__(self, work: Work, tactic: Tactic, by_payment: bool) -> None:
+        self._work, self._tactic, self._by_payment = work, tactic, by_payment
         self._tables = {**work.state_tables, **work.argument_tables}
         self._open_choices = list(work.argument_tables)
         self._gates, self._terms = list(work.gates), list(work.terms)
@@ -74,13 +84,13 @@ class _Search:
         self._merges: dict[Any, Merge] = {}  # so that each is sampled once
         self._take_stock()
 
-    def run(self, chooses_at_once: bool) -> Found | None:
+    def run(self) -> Found | None:
         is_choosing = True
         while candidates := self._candidates(is_choosing):
             if not (feasible := [candidate for candidate in candidates if self._is_feasible(candidate)]):
                 return None
             best = self._best(feasible, is_choosing)
-            ends_choosing = is_choosing and (chooses_at_once or best.draws > 0)
+            ends_choosing = is_choosing and (self._tactic.chooses_at_once or best.draws > 0)
             if is_choosing and not ends_choosing and best.narrowing > NARROWING and not self._must_go_on_choosing():
                 best, ends_choosing = self._candidate([], [], absorbs=False), True
             self._carry_out(best, ends_choosing)
@@ -119,7 +129,8 @@ class _Search:
 
     def _candidates(self, is_choosing: bool) -> list[_Candidate]:
         aims: list[tuple[list[Operation], list[Axis]]] = [([end], []) for end in self._ends if end in self._pending]
-        aims += [(readers, []) for value, readers in self._readers.items() if value in self._axis_of or value.is_draw]
+        for value in [value for value in self._readers if value in self._axis_of or value.is_draw]:
+            aims += [(self._readers[value], []), (self._readers_of_its_functions(value), [])]
         aims += [([], [axis]) for axis, table in self._tables.items() if not table and axis.size > 1]
         candidates = {}
         for wanted, axes in aims:
@@ -128,6 +139,14 @@ class _Search:
                 candidate = self._candidate([*wanted, *self._gates], axes)
             candidates[candidate.merge] = candidate
         return list(candidates.values())
+
+    def _readers_of_its_functions(self, value: Operation) -> list[Operation]:
+        """Nothing is gained by forgetting a value while `value > 0` must be kept."""
+        readers = list(self._readers[value])
+        for reader in readers:  # which grows on the way
+            if len(reader.reads) == 1 and not reader.is_draw:
+                readers += self._readers.get(reader, ())
+        return readers
 
     def _candidate(self, wanted: list[Operation], more_axes: list[Axis], absorbs: bool = True) -> _Candidate:
         operations = set(needed := in_order(wanted, self._axis_of))
@@ -158,32 +177,57 @@ class _Search:
         return _Candidate(self._merges[key], frozenset(operations))
 
     def _is_feasible(self, candidate: _Candidate) -> bool:
-        return (
-            volume(candidate.merge.tables) <= self._most_entries and candidate.merge.size.entries <= self._most_entries
-        )
+        most = self._tactic.most_entries
+        return volume(candidate.merge.tables) <= most and candidate.merge.size.entries <= most
 
     def _best(self, candidates: list[_Candidate], is_choosing: bool) -> _Candidate:
         narrowing = [c for c in candidates if not c.draws and c.narrowing <= NARROWING]
         if is_choosing and narrowing:
-            return min(narrowing, key=self._time_for_its_narrowing)
-        return min([c for c in candidates if c.draws] + narrowing or candidates, key=self._time_with_what_follows)
+            if self._tactic.takes_arguments_in_turn:
+                narrowing = [
+                    candidate for candidate in narrowing if self._forgets_next_argument(candidate)
+                ] or narrowing
+            return self._joined(sorted(narrowing, key=self._time_for_its_narrowing))
+        pressing = [c for c in candidates if c.draws] + narrowing
+        ranked = sorted(pressing or candidates, key=self._time_with_what_follows)
+        return ranked[0] if is_choosing else self._joined(ranked)
+
+    def _forgets_next_argument(self, candidate: _Candidate) -> bool:
+        arguments = (value for table in self._work.argument_tables.values() for value in table)
+        argument = next((value for value in arguments if value in self._readers), None)
+        return argument is not None and candidate.operations.issuperset(self._readers_of_its_functions(argument))
+
+    def _joined(self, ranked: list[_Candidate]) -> _Candidate:
+        """The first with some of the next, as far as one pass over the arrays for all is quicker than one for each."""
+        best = ranked[0]
+        for other in ranked[1 : JOINS_TRIED + 1]:
+            if other.operations <= best.operations or volume({*best.merge.tables, *other.merge.tables}) > JOINED_ROWS:
+                continue
+            wanted = [operation for operation in self._pending if operation in best.operations | other.operations]
+            both = self._candidate(wanted, [*best.merge.tables, *other.merge.tables])
+            apart = self._time(best) + self._time(other) * best.narrowing
+            if both.merge.size.columns <= JOINED_COLUMNS and self._time(both) < apart:
+                best = both
+        return best
+
+    def _time(self, candidate: _Candidate) -> float:
+        """Choices that are open, and stay so, are no part of the arrays."""
+        rows, entries, columns = candidate.merge.size
+        lanes = volume(axis for axis in self._lanes(candidate) if candidate.draws or axis not in self._open_choices)
+        choices = volume(axis for axis in self._open_choices if candidate.draws or axis in candidate.merge.tables)
+        entries = max(entries, rows)
+        return stage_time(rows / choices, entries, columns, lanes) + BUILDING_TIME * entries * max(candidate.draws, 1)
 
     def _lanes(self, candidate: _Candidate) -> list[Axis]:
         return [axis for axis in self._tables if axis not in candidate.merge.tables]
 
     def _time_for_its_narrowing(self, candidate: _Candidate) -> float:
-        """While choices are open, they are no part of the arrays."""
-        rows, _, columns = candidate.merge.size
-        lanes = volume(axis for axis in self._lanes(candidate) if axis not in self._open_choices)
-        groups = volume(axis for axis in candidate.merge.tables if axis not in self._open_choices)
-        return (stage_time(groups, rows, columns, lanes) + BUILDING_TIME * rows) / -math.log(candidate.narrowing)
+        return self._time(candidate) / -math.log(candidate.narrowing)
 
     def _time_with_what_follows(self, candidate: _Candidate) -> float:
-        rows, entries, columns = candidate.merge.size
-        lanes = volume(self._lanes(candidate))
         draws_left = sum(operation.is_draw for operation in self._pending) - candidate.draws
-        time = stage_time(rows / volume(self._open_choices), entries, columns, lanes) + BUILDING_TIME * entries
-        return time + lanes * columns * (COPY_TIME + DRAW_TIME * draws_left)
+        combinations = volume(self._lanes(candidate)) * candidate.merge.size.columns
+        return self._time(candidate) + combinations * (COPY_TIME + DRAW_TIME * draws_left)
 
     def _array_size(self) -> int:
         """In the smallest window."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..support.arrays import Array, Floats, Indices, Mask
-from ..support.jit import inline, kernel
+from ..support.jit import heavy_kernel, inline
 from .stage import UNAVAILABLE, Matrix
 
 
@@ -81,7 +81,7 @@ def _raise_to(best: Floats, values: Floats) -> None:
         best[i] = values[i] if values[i] > best[i] else best[i]
 
 
-@kernel
+@heavy_kernel
 def best_values(start: int, stop: int, matrix: Matrix, places: Places, after: Floats, before: Floats) -> None:
     width, groups = len(places.inner), len(places.group)
     lanes = len(places.passed) * width
@@ -103,7 +103,7 @@ def best_values(start: int, stop: int, matrix: Matrix, places: Places, after: Fl
             before[np.uint64(base + places.inner[i])] = best[i]
 
 
-@kernel
+@heavy_kernel
 def best_choices(
     start: int,
     stop: int,
@@ -154,7 +154,7 @@ def best_choices(
     return has_ties
 
 
-@kernel
+@heavy_kernel
 def push_lanes(start: int, stop: int, matrix: Matrix, places: Places, after: Floats, before: Floats) -> None:
     """Carry the mass `before` a stage with no choices through it, and add it to `after`. A job is an outer lane."""
     lanes = len(places.inner)
@@ -172,7 +172,7 @@ def push_lanes(start: int, stop: int, matrix: Matrix, places: Places, after: Flo
                     run[i] += matrix.probability[k] * mass[i]
 
 
-@kernel
+@heavy_kernel
 def expect_rows(
     start: int, stop: int, matrix: Matrix, rows: Indices, bases: Indices, lanes: int, after: Floats, means: Floats
 ) -> None:
@@ -184,7 +184,7 @@ def expect_rows(
         means[entry] = total
 
 
-@kernel
+@heavy_kernel
 def push_rows(matrix: Matrix, rows: Indices, bases: Indices, lanes: int, after: Floats, mass: Floats) -> None:
     """The transpose of `expect_rows`."""
     for entry in range(len(rows)):

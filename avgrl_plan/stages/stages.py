@@ -36,6 +36,9 @@ class Origin(Protocol):
 
     def with_only(self, choices: Choices) -> MDP: ...
 
+    def text(self) -> str:
+        """The same for two models only if they are the same."""
+
     def stages_by_payment(self) -> Stages: ...
 
 

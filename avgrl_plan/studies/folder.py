@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import __version__
 from ..errors import ModelError
+from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..support.files import FORMAT_VERSION, read_text, replacing, write_json
 from .spec import Spec
@@ -77,6 +78,13 @@ class StudyFolder:
         raise ModelError(f"{path}: the file is damaged or is not part of a study{advice}")
 
 
+def _numbers_of(mdp: MDP) -> list[Any]:
+    if mdp.stages is not None:
+        return [np.array(mdp.stages.origin.text())]
+    durations = np.ones(mdp.transitions.size) if mdp.duration is None else mdp.outcome_durations()
+    return [*mdp.transitions, mdp.outcome_rewards(), durations, mdp.start]
+
+
 def _manifest(spec: Spec) -> dict[str, Any]:
     mdp = spec.oracle.mdp
     cells = [
@@ -102,9 +110,7 @@ def _manifest(spec: Spec) -> dict[str, Any]:
     policies = {
         id(value): value for cell in spec.cells for value in cell.settings.values() if isinstance(value, Policy)
     }
-    durations = np.ones(mdp.transitions.size) if mdp.duration is None else mdp.outcome_durations()
-    arrays: list[Any] = [*mdp.transitions, mdp.outcome_rewards(), durations, mdp.start]
-    for array in arrays + [policy.probabilities for policy in policies.values()]:
+    for array in _numbers_of(mdp) + [policy.probabilities for policy in policies.values()]:
         digest.update(array.tobytes())
     return {
         "format": FORMAT_VERSION,

@@ -85,7 +85,7 @@ class Study(Result):
 
     def write_files(self) -> None:
         for name, table in (("runs", self.columns()), ("summary", self.summary()), ("curves", self.curves())):
-            write_csv(self.folder / f"{name}.csv", table)
+            write_csv(self.folder / f"{name}.csv", [table])
         for suffix in ("png", "pdf"):
             self.plot_curves(self.folder / f"curves.{suffix}")
             if any(cell["varied"] for cell in self.cells):

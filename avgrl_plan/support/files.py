@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -86,15 +86,24 @@ def to_json(document: Any) -> str:
 
 
 def write_json(path: str | Path, document: Any) -> None:
+    write_parts(path, [to_json(document)])
+
+
+def write_parts(path: str | Path, parts: Iterable[str]) -> None:
+    """One line."""
     with replacing(path) as file:
-        file.write(to_json(document) + "\n")
+        file.writelines(parts)
+        file.write("\n")
 
 
-def write_csv(path: str | Path, columns: Mapping[str, Sequence[Any]]) -> None:
+def write_csv(path: str | Path, parts: Iterable[Mapping[str, Sequence[Any]]]) -> None:
+    """Each part has the columns of some rows."""
     with replacing(path) as file:
         writer = csv.writer(file, "excel-tab" if Path(path).suffix.lower() == ".tsv" else "excel")
-        writer.writerow(_as_text(list(columns)))
-        writer.writerows(zip(*map(_as_text, columns.values()), strict=True))
+        for i, columns in enumerate(parts):
+            if i == 0:
+                writer.writerow(_as_text(list(columns)))
+            writer.writerows(zip(*map(_as_text, columns.values()), strict=True))
 
 
 def _as_text(cells: Sequence[Any]) -> Sequence[Any]:

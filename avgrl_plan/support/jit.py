@@ -85,9 +85,10 @@ def compiling(always: bool) -> Iterator[None]:
 class Kernel:
     """Runs a function as Python until its calls add up to the price of compiling it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], is_heavy: bool = False) -> None:
         functools.update_wrapper(self, function)
         self._function = function
+        self._is_heavy = is_heavy
         self._plain_work = 0
         self._compiled: Callable[..., Any] | None = None
 
@@ -103,7 +104,7 @@ class Kernel:
 
     def _repays_compiling(self, work: int) -> bool:
         price = FURTHER_KERNEL_PRICE if "numba" in sys.modules else FIRST_KERNEL_PRICE
-        return work > LARGE_ARRAY or self._plain_work + work > price
+        return self._is_heavy or work > LARGE_ARRAY or self._plain_work + work > price
 
     def _run_compiled(self, arguments: tuple[Any, ...]) -> Any:
         if self._compiled is None:
@@ -125,3 +126,8 @@ def _largest(argument: Any) -> int:
 
 def kernel(function: Function) -> Function:
     return cast(Function, Kernel(function))
+
+
+def heavy_kernel(function: Function) -> Function:
+    """One whose work is far more than its arrays show, so that it is compiled at once."""
+    return cast(Function, Kernel(function, is_heavy=True))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -40,7 +41,10 @@ def in_slices(function: Callable[..., Any], count: int, work: int, *arguments: A
         return [function(count * i // slices, count * (i + 1) // slices, *arguments) for i in waiting]
 
     helpers = [_pool().submit(drain) for _ in range(min(cores(), slices) - 1)]
-    results = drain()
+    try:
+        results = drain()
+    finally:
+        deque(waiting, maxlen=0)  # after Ctrl-C, the helpers take no further slice
     for helper in helpers:
         if not helper.cancel():
             results += helper.result()

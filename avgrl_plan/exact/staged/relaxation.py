@@ -11,7 +11,7 @@ from ...model.choices import Choices
 from ...stages.stages import Stages
 from ...support import progress
 from ...support.arrays import Floats
-from ...support.jit import kernel
+from ...support.jit import heavy_kernel
 from ...support.parallel import in_slices
 
 STEP = 0.9  # of each backup's change; the rest stays put, which makes a periodic chain settle too
@@ -77,7 +77,7 @@ def relax(
         progress.report(f"{activity}, sweep {sweeps:,}: within {width:.1e}", float(np.clip(done, 0, 1)))
 
 
-@kernel
+@heavy_kernel
 def _step(
     start: int, stop: int, backed_up: Floats, offset: float, values: Floats, rates: Floats
 ) -> tuple[float, float, float, float]:

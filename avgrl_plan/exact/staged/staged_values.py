@@ -12,7 +12,7 @@ import numpy as np
 
 from ...chains.accuracy import Accuracy
 from ...chains.problem import Problem, typical
-from ...errors import ModelError, NotConverged
+from ...errors import NotConverged, TooLarge
 from ...model.choices import Choices
 from ...stages.chain import StagedChain
 from ...stages.stages import Stages
@@ -133,7 +133,7 @@ class StagedValues:
     def _expanded(self, what: str) -> PolicyValues:
         try:
             return self._expanded_chain
-        except ModelError as error:
+        except TooLarge as error:
             cause = f"the policy has several recurrent classes, or mixes too slowly for stages; {error}"
             raise NotConverged(f"the {what} cannot be given: {cause}") from None
 
