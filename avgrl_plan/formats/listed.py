@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import ModelError, quoted, suggestion
-from ..language.keywords import ACTION_KEYS, HEADER_KEYS, OUTCOME_KEYS, PaymentKeys, name_and_description, outcomes_of
+from ..language.reading.keywords import (
+    ACTION_KEYS,
+    HEADER_KEYS,
+    OUTCOME_KEYS,
+    PaymentKeys,
+    name_and_description,
+    outcomes_of,
+)
 from ..model.amounts import Amounts
 from ..model.draft import Draft
 from ..model.mdp import MDP

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import limits
 from ..errors import ModelError, quoted
-from ..language.keywords import HEADER_KEYS
+from ..language.reading.keywords import HEADER_KEYS
 from ..model.draft import Draft
 from ..model.mdp import MDP
 from ..model.policy import Policy

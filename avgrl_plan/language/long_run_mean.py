@@ -17,11 +17,11 @@ from ..model.mdp import MDP
 from ..model.names import Names
 from ..support.arrays import Array, Floats, Indices, Mask, lengths, owners, ranges
 from ..support.row_arrays import rows_of
-from .compiler import evaluated
-from .operations import GIVEN, Operation
-from .scope import Scope
-from .symbols import CODE, Symbols
-from .syntax import Expression, parse
+from .expressions.compiler import evaluated
+from .expressions.operations import GIVEN, Operation
+from .expressions.scope import Scope
+from .expressions.symbols import CODE, Symbols
+from .expressions.syntax import Expression, parse
 
 _OTHER = " "  # stands for every name that the expression does not mention
 # An instant payment is the limit of a huge rate for a short time. These dwarf any threshold, yet may be squared.

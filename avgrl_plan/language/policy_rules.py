@@ -17,10 +17,10 @@ from ..parsing.numerals import parse_number
 from ..parsing.yaml_tree import QUOTE_HINT, LineError, Mapping, Sequence, keywords, scalar
 from ..support.arrays import Indices
 from ..support.row_arrays import joined_rows
-from .grid import Grid
-from .namespace import Namespace
-from .scope import Scope
-from .syntax import identifier, parse
+from .expanding.namespace import Namespace
+from .expressions.scope import Scope
+from .expressions.syntax import identifier, parse
+from .reading.grid import Grid
 
 
 def rule_policy(mdp: MDP, rules: Sequence) -> Policy:

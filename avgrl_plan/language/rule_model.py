@@ -24,15 +24,16 @@ from ..parsing.yaml_tree import ErrorList, LineError, Mapping
 from ..stages.stages import Stages
 from ..support.arrays import frozen, sum_by
 from ..support.frozen_mapping import LazyMapping
-from .draws import TooManyRows
-from .expansion import Estimate, draft_of_pairs, estimate, no_action, too_many, whole_draft
-from .namespace import Namespace
-from .pieces import Expander
-from .program import Program
-from .rule_space import RuleSpace
-from .rules import Rules
-from .staging import can_be_staged, pipeline_of
-from .syntax import as_text
+from .branching.draws import TooManyRows
+from .expanding.expansion import Estimate, draft_of_pairs, estimate, no_action, too_many, whole_draft
+from .expanding.namespace import Namespace
+from .expanding.pieces import Expander
+from .expanding.rule_space import RuleSpace
+from .expressions.syntax import as_text
+from .reading.program import Program
+from .reading.rules import Rules
+from .staging.pipelines import can_be_staged, pipelines_of
+from .staging.reachability import reachable_in_stages
 
 SMALL_MODEL = 2_000_000  # transitions, which are expanded and solved in the time that finding stages can take
 BACKUP_TIME = 0.25  # nanoseconds a transition: at this, a hundred backups in stages take half as long as expanding
@@ -59,7 +60,7 @@ class RuleModel:
         self._is_in_stages = False
 
     def _read(self, exact: bool) -> Namespace:
-        return Namespace.of(Rules(Program(self._path, self._document, self._parameters, exact)))
+        return Namespace.of(Rules(Program(self._path, self._document, self._parameters, exact)), reachable_in_stages)
 
     def blaming_actions(self, work: Callable[[], Result]) -> Result:
         """An error that knows no better line gets that of `actions`."""
@@ -134,13 +135,10 @@ class RuleModel:
         return stages
 
     def _stages(self, most_entries: float, by_payment: bool) -> Stages | None:
-        rules, pipelines = self._namespace.rules, []
-        for recipe in rules.recipes:
-            if recipe.outcomes:
-                if (pipeline := pipeline_of(rules, recipe, most_entries, by_payment)) is None:
-                    return None
-                pipelines.append(pipeline)
-        return Stages(tuple(pipelines), self._namespace.states.cells, rules.program.payment_keys.objective, self)
+        rules = self._namespace.rules
+        if (pipelines := pipelines_of(rules, most_entries, by_payment)) is None:
+            return None
+        return Stages(pipelines, self._namespace.states.cells, rules.program.payment_keys.objective, self)
 
     def in_stages(self, stages: Stages) -> MDP:
         namespace, program = self._namespace, self._namespace.rules.program

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ModelError, quoted, suggestion
-from ..support.arrays import Indices, Mask, lengths, owner_of, owners, ranges
+from ..support.arrays import INDEX, Indices, Mask, lengths, owner_of, owners, ranges
 from .names import Names
 
 
@@ -90,7 +90,9 @@ class Space:
         if self.action_of_pair is not None:
             return self.action_of_pair if pairs is None else self.action_of_pair[pairs]
         if pairs is None:
-            return np.arange(self.pair_count) - self.first_pair[owners(self.first_pair)]
+            return np.arange(self.pair_count, dtype=INDEX) - np.repeat(
+                self.first_pair[:-1].astype(INDEX), self.action_counts
+            )
         return pairs.astype(np.intp) - self.first_pair[self.state_of(pairs)]
 
     def named_after(self, other: Space) -> Space:

@@ -6,28 +6,18 @@ in one lane. From there on the stages are the model's own.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from ..model.choices import Choices
-from ..support.arrays import CACHED_ENTRIES, INDEX, Floats, Indices, sum_by
+from ..support.arrays import CACHED_ENTRIES, INDEX, Floats, Indices, grouped, sum_by
 from ..support.parallel import in_slices
-from .kernels import expect_rows, push_rows
+from .kernels import Entries, expect_rows, push_rows
 from .layout import Window, part_of, shape_of, slices_of, strides_of
 from .pipeline import Pipeline
 from .stage import Axis, volume
 from .stages import Stages
-
-
-class _Entries(NamedTuple):
-    """The choices of one action in one window."""
-
-    window: Window
-    which: Indices  # among all the policy's choices
-    row: Indices
-    base: Indices  # where the lane's first column is, in the array after that stage
-    lanes: int
 
 
 class StagedChain:
@@ -74,19 +64,19 @@ class _Route:
         code = choices.code.astype(np.int64) - pipeline.first_code
         own = np.flatnonzero((code >= 0) & (code < volume(pipeline.argument_axes))).astype(INDEX)
         cell = choices.state[own] if stages.cells is None else stages.cells[choices.state[own]]
-        self._entries = []
+        self._entries: list[tuple[Window, Entries]] = []
         for window in pipeline.layout.windows if self._shared > self._last + 1 else [{}]:
             inside = np.ones(len(own), bool)
             for axis, part in window.items():
                 position = _position(axis, cell)
                 inside &= (position >= part.start) & (position < part.stop)
             if inside.any():
-                self._entries.append(self._walked(window, own[inside], cell[inside], code, reward))
+                self._entries.append((window, self._walked(window, own[inside], cell[inside], code, reward)))
         later = np.empty(len(reward))
         self._expect(pipeline, np.zeros(stages.grid_size), later)
         reward[own] += later[own]
 
-    def _walked(self, window: Window, which: Indices, cells: Indices, codes: Indices, reward: Floats) -> _Entries:
+    def _walked(self, window: Window, which: Indices, cells: Indices, codes: Indices, reward: Floats) -> Entries:
         pipeline = self._paid
         strides = strides_of(pipeline.layout.axes[self._last + 1], window)
         rows, bases = np.empty((2, len(which)), INDEX)
@@ -107,8 +97,11 @@ class _Route:
             bases[some] = sum(
                 (position - part_of(axis, window).start) * strides[axis] for axis, position in index.items()
             )
-        lanes = [*pipeline.stages[self._last].passed, *pipeline.layout.lanes[self._last].inner]
-        return _Entries(window, which, rows, bases, int(np.prod(shape_of(lanes, window))))
+        stage = pipeline.stages[self._last]
+        lanes = math.prod(shape_of([*stage.passed, *pipeline.layout.lanes[self._last].inner], window))
+        outer = bases // INDEX(lanes * volume(stage.outputs))
+        order, _ = grouped(outer, int(outer.max()) + 1)  # so that each outer lane is read while it is in the cache
+        return Entries(which[order], rows[order], bases[order], lanes)
 
     def expect(self, values: Floats, means: Floats) -> None:
         """From values by cell, fill in the means of its own choices."""
@@ -119,14 +112,11 @@ class _Route:
             return
         matrix = pipeline.stages[self._last].matrix
         shared = pipeline.backward(pipeline.last_array(values), len(pipeline.stages), self._shared, {})
-        for window, which, rows, bases, lanes in self._entries:
+        for window, entries in self._entries:
             part = pipeline.in_window(shared, self._shared, window)
             after = pipeline.backward(part, self._shared, self._last + 1, window).values.reshape(-1)
-            own = means if len(which) == len(means) else np.empty(len(which))
-            work = len(rows) * len(matrix.column) // len(matrix.reward)
-            in_slices(expect_rows, len(rows), work, matrix, rows, bases, lanes, after, own)
-            if own is not means:
-                means[which] = own
+            work = len(entries.row) * len(matrix.column) // len(matrix.reward)
+            in_slices(expect_rows, len(entries.row), work, matrix, entries, after, means)
 
     def push(self, mass: Floats, arrived: Floats) -> None:
         """From mass by choice, add what its own choices bring to each cell."""
@@ -134,9 +124,9 @@ class _Route:
             return
         pipeline, axes = self._pipeline, self._pipeline.layout.axes
         shared = np.zeros(shape_of(axes[self._shared], {}))
-        for window, which, rows, bases, lanes in self._entries:
+        for window, entries in self._entries:
             after = np.zeros(shape_of(axes[self._last + 1], window))
-            push_rows(pipeline.stages[self._last].matrix, rows, bases, lanes, after.reshape(-1), mass[which])
+            push_rows(pipeline.stages[self._last].matrix, entries, after.reshape(-1), mass)
             shared[slices_of(axes[self._shared], window)] += pipeline.forward(
                 after, self._last + 1, self._shared, window
             )

@@ -154,42 +154,67 @@ def best_choices(
     return has_ties
 
 
+@inline
+def _fill_lanes(mass: Floats, places: Places, before: Floats, base: int, choice: int, menus: Menus) -> bool:
+    """False if they are all empty."""
+    largest, width = 0.0, len(places.inner)
+    for passed in range(len(places.passed)):
+        for i in range(width):
+            own = before[base + places.inner[i]]
+            code = places.chosen[choice] + places.passed[passed]
+            if len(menus.of_cell) and not menus.offers[menus.of_cell[base + places.inner[i]], code]:
+                own = 0.0
+            mass[passed * width + i], largest = own, max(largest, own)
+    return largest > 0
+
+
 @heavy_kernel
-def push_lanes(start: int, stop: int, matrix: Matrix, places: Places, after: Floats, before: Floats) -> None:
-    """Carry the mass `before` a stage with no choices through it, and add it to `after`. A job is an outer lane."""
-    lanes = len(places.inner)
+def push_lanes(
+    start: int, stop: int, matrix: Matrix, places: Places, after: Floats, before: Floats, menus: Menus
+) -> None:
+    """Carry the mass `before` a stage through it, and add it to `after`. Each choice carries all of it.
+
+    Here a job is an outer lane.
+    """
+    width = len(places.inner)
+    lanes = len(places.passed) * width
     mass = np.empty(lanes)
     for outer in range(start, stop):
         for group in range(len(places.group)):
-            largest = 0.0
-            for i in range(lanes):
-                mass[i] = before[places.outer[outer] + places.group[group] + places.inner[i]]
-                largest = max(largest, mass[i])
-            row = places.first_row[group]
-            for k in range(matrix.first[row], matrix.first[row + 1] if largest else matrix.first[row]):
-                run = after[(outer * places.columns + np.int64(matrix.column[k])) * lanes :]
-                for i in range(lanes):
-                    run[i] += matrix.probability[k] * mass[i]
+            base = places.outer[outer] + places.group[group]
+            for choice in range(len(places.chosen)):
+                if not _fill_lanes(mass, places, before, base, choice, menus):
+                    continue
+                row = places.first_row[group] + choice
+                for k in range(matrix.first[row], matrix.first[row + 1]):
+                    run = after[(outer * places.columns + np.int64(matrix.column[k])) * lanes :]
+                    for i in range(lanes):
+                        run[i] += matrix.probability[k] * mass[i]
+
+
+class Entries(NamedTuple):
+    """Single rows of a stage, each in a lane of its own."""
+
+    which: Indices  # among a policy's choices
+    row: Indices
+    base: Indices  # where its first column is, in the array after the stage
+    lanes: int
 
 
 @heavy_kernel
-def expect_rows(
-    start: int, stop: int, matrix: Matrix, rows: Indices, bases: Indices, lanes: int, after: Floats, means: Floats
-) -> None:
-    """The expectation of single rows, each in its own lane."""
-    for entry in range(start, stop):
-        total = 0.0
-        for k in range(matrix.first[rows[entry]], matrix.first[rows[entry] + 1]):
-            total += matrix.probability[k] * after[np.uint64(bases[entry] + np.int64(matrix.column[k]) * lanes)]
-        means[entry] = total
+def expect_rows(start: int, stop: int, matrix: Matrix, entries: Entries, after: Floats, means: Floats) -> None:
+    for entry in range(np.uint64(start), np.uint64(stop)):
+        row, base, total = entries.row[entry], entries.base[entry], 0.0
+        for k in range(matrix.first[row], matrix.first[row + np.uint32(1)]):
+            total += matrix.probability[k] * after[np.uint64(base + np.int64(matrix.column[k]) * entries.lanes)]
+        means[entries.which[entry]] = total
 
 
 @heavy_kernel
-def push_rows(matrix: Matrix, rows: Indices, bases: Indices, lanes: int, after: Floats, mass: Floats) -> None:
+def push_rows(matrix: Matrix, entries: Entries, after: Floats, mass: Floats) -> None:
     """The transpose of `expect_rows`."""
-    for entry in range(len(rows)):
-        if mass[entry]:
-            for k in range(matrix.first[rows[entry]], matrix.first[rows[entry] + 1]):
-                after[np.uint64(bases[entry] + np.int64(matrix.column[k]) * lanes)] += (
-                    matrix.probability[k] * mass[entry]
-                )
+    for entry in range(len(entries.row)):
+        row, base, own = entries.row[entry], entries.base[entry], mass[entries.which[entry]]
+        if own:
+            for k in range(matrix.first[row], matrix.first[row + np.uint32(1)]):
+                after[np.uint64(base + np.int64(matrix.column[k]) * entries.lanes)] += matrix.probability[k] * own

@@ -137,7 +137,7 @@ class Pipeline:
             values.size * len(places.chosen) * len(places.passed) * len(stage.matrix.column) // len(stage.matrix.reward)
         )
         arguments = (stage.matrix, places, after.values.reshape(-1), values.reshape(-1))
-        menus = self._menus_in(window) if i == 0 else NO_MENUS
+        menus = self._menus_of(i, window)
         needs_codes = margins is not None and (stage.chooses or after.codes is not None)
         if not needs_codes and menus is NO_MENUS and values.dtype == float:
             in_slices(best_values, jobs, work, *arguments)
@@ -149,19 +149,36 @@ class Pipeline:
         )
         return Best(values, codes if needs_codes else None, after.has_ties or any(ties))
 
-    def _menus_in(self, window: Window) -> Menus:
-        if self.menus is None:
+    def _menus_of(self, i: int, window: Window) -> Menus:
+        if self.menus is None or i > 0:
             return NO_MENUS
         of_cell = self.menus.of_cell.reshape(shape_of(self.state_axes, {}))[slices_of(self.state_axes, window)]
         return Menus(frozen(of_cell).reshape(-1), frozen(self.menus.offers))
 
     def forward(self, mass: Floats, first: int, last: int, window: Window) -> Floats:
-        """The transpose of `backward`, through stages that choose nothing."""
+        """From array `first` to array `last`. Where nothing is chosen, this is the transpose of `backward`."""
         for i in range(first, last):
             places, after = self.layout.places(i, window), np.zeros(shape_of(self.layout.axes[i + 1], window))
             arguments = (self.stages[i].matrix, places, after.reshape(-1), mass.reshape(-1))
-            in_slices(push_lanes, len(places.outer), mass.size, *arguments)
+            in_slices(push_lanes, len(places.outer), mass.size, *arguments, self._menus_of(i, window))
             mass = after
+        return mass
+
+    def successors(self, cells: Mask) -> Indices:
+        """The cells to which some choice can lead from these, perhaps with repeats."""
+        layout, cut = self.layout, self.layout.windowed_stages
+        if self.own_reward is not None:
+            cells = cells & (self.own_reward > UNAVAILABLE / 2)
+        mass = cells.reshape(shape_of(self.state_axes, {}))
+        shared = np.zeros(shape_of(layout.axes[cut], {}))
+        for window in layout.windows:
+            part = mass[slices_of(self.state_axes, window)].astype(float)
+            shared[slices_of(layout.axes[cut], window)] += self._support(part, 0, cut, window)
+        return self.next_cells[np.flatnonzero(self._support(shared, cut, len(self.stages), {}))]
+
+    def _support(self, mass: Floats, first: int, last: int, window: Window) -> Floats:
+        for i in range(first, last):
+            mass = np.sign(self.forward(mass, i, i + 1, window))  # so that no product of probabilities underflows
         return mass
 
 

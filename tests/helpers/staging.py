@@ -2,14 +2,15 @@
 
 import math
 
-from avgrl_plan.language import rule_model, staging
+from avgrl_plan.language import rule_model
+from avgrl_plan.language.staging import pipelines
 from avgrl_plan.stages import layout
 
 
 def in_stages(monkeypatch, with_menus=False, in_windows=False):
     monkeypatch.setattr(rule_model.RuleModel, "worthwhile_stages", lambda self: self._stages(math.inf, False))
     if with_menus:
-        monkeypatch.setattr(staging, "QUICK_ENTRIES", 0)
+        monkeypatch.setattr(pipelines, "QUICK_ENTRIES", 0)
     if in_windows:
         monkeypatch.setattr(layout, "WINDOW_ENTRIES", 0)
 

@@ -1,7 +1,7 @@
 """Random rule-form models: expansion against Python's own evaluation, and stages against expansion."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from random_rules import meaning, random_model, text_of
 from staging import in_stages
 
 import avgrl_plan as ap
+from avgrl_plan.incremental.sources.model import Outcomes, _sample
 from avgrl_plan.stages.chain import StagedChain
 from avgrl_plan.stages.kernels import Margins
 from avgrl_plan.support.arrays import segment_max
@@ -40,6 +41,11 @@ def test_stages_back_up_as_the_table_does(load, monkeypatch, seed):
     action_values = table.reward + table.P @ values
     best = segment_max(action_values, table.first_pair)
     assert abs(stages.back_up(values) - best).max() <= stages.rounding(abs(values).max() + abs(best).max())
+
+    sources = stages.by_cell(values > 0, elsewhere=False)
+    reached = np.unique(np.concatenate([pipeline.successors(sources) for pipeline in stages.pipelines]))
+    targets = np.unique(table.P[np.repeat(values > 0, np.diff(table.first_pair))].indices)
+    assert reached.tolist() == table.states.cells_of(targets).tolist()
 
     chosen = ap.Policy(table.space, codes=stages.choose(values, Margins(1e-12)).codes)
     assert (chosen.pairs >= 0).all() and action_values[chosen.pairs] == pytest.approx(best, abs=1e-10)
@@ -79,3 +85,17 @@ def test_stages_refuse_just_what_expansion_does(load, monkeypatch, seed):
     expected = verdict()
     in_stages(monkeypatch, with_menus=seed % 2 == 0)
     assert verdict() == expected
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_samples_from_stages_are_the_outcomes_of_the_table(load, monkeypatch, seed):
+    model, rng = random_model(seed), np.random.default_rng(seed)
+    in_stages(monkeypatch, with_menus=seed % 3 == 2)
+    outcomes, truth = Outcomes.of(load(text_of(model))), meaning(model)
+    for pair in rng.integers(len(truth), size=2):
+        state = outcomes.state_of_pair[pair]
+        seen = Counter(
+            (step.next_state, step.reward) for step in (_sample(outcomes, state, pair, 1.0, rng) for _ in range(200))
+        )
+        assert seen.keys() <= truth[pair].keys()
+        assert all(abs(seen[outcome] / 200 - p) < 0.2 for outcome, p in truth[pair].items())

@@ -1,0 +1,1 @@
+"""How draws split a row into branches."""

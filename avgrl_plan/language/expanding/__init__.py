@@ -1,0 +1,1 @@
+"""Finding a model's states, and writing out its transitions."""

@@ -1,0 +1,1 @@
+"""From a file's keys to compiled rules."""
