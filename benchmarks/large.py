@@ -115,9 +115,8 @@ def main() -> None:
 
     if options.mdpax:
         ours, theirs = solved("perishable", {})[0], run(options.mdpax, "-c", MDPAX)
-        print(
-            f"\nmdpax: gain {float(theirs.output):.6f} in {theirs.seconds:.1f} s, {theirs.seconds / ours.seconds:.0f} times as long"
-        )
+        ratio = theirs.seconds / ours.seconds
+        print(f"\nmdpax: gain {float(theirs.output):.6f} in {theirs.seconds:.1f} s, {ratio:.0f} times as long")
 
 
 if __name__ == "__main__":

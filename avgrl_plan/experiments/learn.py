@@ -17,7 +17,7 @@ from .preparation import model_trial, refuse, rule_for, split_policies, unless_d
 from .runs import Runs
 from .trial import Trial
 
-DEFAULT_STEPS = 2_000_000  # a fraction of a second, in which the bundled models are learned to 1%
+DEFAULT_STEPS = 2_000_000  # a fraction of a second, in which the small bundled models are learned to 1%
 
 
 def learn(

@@ -25,7 +25,7 @@ from ..stages.stages import Stages
 from ..support.arrays import frozen, sum_by
 from ..support.frozen_mapping import LazyMapping
 from .branching.draws import TooManyRows
-from .expanding.expansion import Estimate, draft_of_pairs, estimate, no_action, too_many, whole_draft
+from .expanding.expansion import Estimate, draft_of_pairs, estimate, expanding_time, no_action, too_many, whole_draft
 from .expanding.namespace import Namespace
 from .expanding.pieces import Expander
 from .expanding.rule_space import RuleSpace
@@ -36,7 +36,7 @@ from .staging.pipelines import can_be_staged, pipelines_of
 from .staging.reachability import reachable_in_stages
 
 SMALL_MODEL = 2_000_000  # transitions, which are expanded and solved in the time that finding stages can take
-BACKUP_TIME = 0.25  # nanoseconds a transition: at this, a hundred backups in stages take half as long as expanding
+USUAL_BACKUPS = 50  # on each of two cores; if stages would take longer than expanding, that is the surer way
 STAGE_SHARE = 0.1  # of the transitions: a stage with more entries would save too little
 
 ESTIMATE_ERROR = 1.5  # a sample can be this far out, so only beyond it is a model refused unseen
@@ -77,9 +77,17 @@ class RuleModel:
     def _estimate(self) -> Estimate:
         return estimate(self._namespace)
 
+    def _size(self, choices: Choices | None) -> Estimate:
+        if choices is None:
+            return self._estimate
+        pairs = len(choices.state)
+        return Estimate(pairs, pairs * self._estimate.transitions / self._estimate.pairs)
+
     def transitions(self, choices: Choices | None = None) -> float:
-        pairs, transitions = self._estimate
-        return transitions if choices is None else transitions * len(choices.state) / pairs
+        return self._size(choices).transitions
+
+    def expanding_time(self, choices: Choices | None = None) -> float:
+        return expanding_time(self._namespace.rules, self._size(choices))
 
     def fits(self, choices: Choices | None = None) -> bool:
         return self.transitions(choices) <= limits.EXPANDED_TRANSITIONS
@@ -124,7 +132,7 @@ class RuleModel:
         if not self.fits():
             return self._stages(limits.STAGE_ENTRIES, by_payment=False)
         stages = self._stages(STAGE_SHARE * self.transitions(), by_payment=False) if rules.has_draws else None
-        return stages if stages is not None and stages.time <= BACKUP_TIME * self.transitions() else None
+        return stages if stages is not None and USUAL_BACKUPS * stages.time <= self.expanding_time() else None
 
     def text(self) -> str:
         return json.dumps([self._document, self._parameters], default=as_text)

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..support.arrays import Indices
 from .kernels import Places
-from .stage import WIDEST_RUN, Axis, Stage, volume
+from .stage import Axis, Stage, volume
 
 WINDOW_ENTRIES = 2**24  # 134 MB; a larger array is made a part at a time, unless the values themselves are as large
-NARROW_RUN = 32  # lanes, below which even a very long axis is better taken in
+# Inner lanes: so few that even a very long axis is better taken in; enough; and so many that they crowd the cache.
+NARROW_RUN, AMPLE_RUN, LONG_RUN = 32, 128, 1024
 
 Window = Mapping[Axis, range]  # a part of some of the state's axes
 
@@ -105,7 +106,9 @@ class Layout:
 def _split(lanes: list[Axis], passed: int) -> Lanes:
     """The inner lanes are those that change fastest before the stage, so that its results are written in runs."""
     count, run = len(lanes), passed
-    while count and run < WIDEST_RUN // 2 and (run < NARROW_RUN or run * lanes[count - 1].size <= 4 * WIDEST_RUN):
+    while count and run < AMPLE_RUN:
+        if run >= NARROW_RUN and run * lanes[count - 1].size > LONG_RUN:
+            break
         count -= 1
         run *= lanes[count].size
     return Lanes(lanes[:count], lanes[count:])

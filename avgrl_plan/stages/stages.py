@@ -30,6 +30,9 @@ class Origin(Protocol):
     def transitions(self, choices: Choices | None = None) -> float:
         """About how many the whole model has, or only these choices."""
 
+    def expanding_time(self, choices: Choices | None = None) -> float:
+        """Roughly, in nanoseconds, with solving what was expanded."""
+
     def fits(self, choices: Choices | None = None) -> bool: ...
 
     def all_pairs(self) -> Choices: ...

@@ -37,7 +37,7 @@ class Walk(NamedTuple):
     state_of_cell: Indices
 
 
-VARIABLES, ARGUMENTS, LAST_AXES, STAGE_LISTS = range(4)
+VARIABLES, ARGUMENTS, LAST_AXES, STAGE_LISTS = range(4)  # positions among an action's lists
 
 
 def stages_in_order(stages: Stages) -> list[Stage]:

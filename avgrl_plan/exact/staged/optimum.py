@@ -55,11 +55,8 @@ def optimise_in_stages(stages: Stages, options: Options) -> StagedOptimum:
         if not is_done:
             found.values.withhold_bias(UNSETTLED_TIES)
     bounds = _bounds(relaxed, found, accuracy)
-    gain = (
-        np.where((bounds.lower <= 0) & (bounds.upper >= 0), 0, bounds.gain)
-        if options.tolerance is None
-        else bounds.gain
-    )
+    may_be_zero = options.tolerance is None and bounds.lower[0] <= 0 <= bounds.upper[0]
+    gain = 0.0 if may_be_zero else bounds.gain
     optimum = Optimum(
         found.codes,
         gain=np.broadcast_to(gain, stages.states),

@@ -17,7 +17,6 @@ from ...support.parallel import in_slices
 STEP = 0.9  # of each backup's change; the rest stays put, which makes a periodic chain settle too
 MOST_SWEEPS = 20_000  # where there is no other way
 FEWEST_SWEEPS = 300  # before expanding is tried instead; models that suit stages take 20 to 150
-EXPANDED_TIME = 100  # nanoseconds for each transition, to expand a model and solve it
 NOISE_SHARE = 1 / 16  # of the rounding allowance, which is for the worst case: what rounding usually comes to
 
 
@@ -42,7 +41,7 @@ def sweeps_allowed(stages: Stages, choices: Choices | None = None) -> int:
     """As many as take the time of expanding the model, or just a policy's choices, if that can be done."""
     if not stages.origin.fits(choices):
         return MOST_SWEEPS
-    return int(np.clip(EXPANDED_TIME * stages.origin.transitions(choices) / stages.time, FEWEST_SWEEPS, MOST_SWEEPS))
+    return int(np.clip(stages.origin.expanding_time(choices) / stages.time, FEWEST_SWEEPS, MOST_SWEEPS))
 
 
 def relax(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,18 +20,31 @@ from ...support import progress
 from ...support.arrays import INDEX, Array, Indices, offsets
 from ...support.growing import Growing
 from ..branching.draws import TooManyRows
+from ..expressions.operations import in_order
 from ..expressions.scope import SLICE_ROWS
+from ..reading.rules import Rules
 from .namespace import Namespace
 from .pair_outcomes import Slice
 from .pieces import Expander, Piece
 
 SAMPLED_STATES = 200  # enough to tell a model past the limit from one well within it
-SAMPLED_PAIRS = 200
+SAMPLED_PAIRS = 200  # likewise, of those states'
+SAMPLED_CHOICES = 2_000_000  # states times codes, for which `when` is tried in a moment
+OPERATION_TIME, TRANSITION_TIME = 12, 80  # nanoseconds: for an operation on one pair; to make and solve a transition
 
 
 class Estimate(NamedTuple):
     pairs: float
     transitions: float
+
+
+def expanding_time(rules: Rules, size: Estimate) -> float:
+    """In nanoseconds, with solving the table."""
+    operations = max(
+        sum(len(in_order([outcome.gates, *outcome.positions.values(), outcome.terms])) for outcome in recipe.outcomes)
+        for recipe in rules.recipes
+    )
+    return size.pairs * operations * OPERATION_TIME + size.transitions * TRANSITION_TIME
 
 
 def estimate(namespace: Namespace) -> Estimate:
@@ -40,7 +54,7 @@ def estimate(namespace: Namespace) -> Estimate:
     if not rules.has_draws and most <= limits.EXPANDED_TRANSITIONS:
         return Estimate(len(states) * rules.codes, most)
     rng = np.random.default_rng(0)
-    count = min(len(states), SAMPLED_STATES, max(1, 10 * SLICE_ROWS // rules.codes))
+    count = min(len(states), SAMPLED_STATES, max(1, SAMPLED_CHOICES // rules.codes))
     cells = states.cells_of(np.sort(rng.choice(len(states), count, replace=False)))
     rows, codes = Slice(rules, states, cells).pairs()
     sample = rng.permutation(len(rows))[:SAMPLED_PAIRS]
@@ -125,9 +139,9 @@ class _Table:
         self.actions = np.zeros(states, INDEX)  # how many each state has
         self.code, self.counts = Growing(INDEX), Growing(INDEX)
         self.successor, self.weight = Growing(INDEX), Growing(number)
-        self.lump_sum, self.paid_once, self.rate_by_outcome, self.rate_by_pair = (
-            _GrowingAmounts(self.counts, number, usual=Fraction(0)) for _ in range(4)
-        )
+        payments = partial(_GrowingAmounts, self.counts, number, usual=Fraction(0))
+        self.lump_sum, self.paid_once = payments(), payments()
+        self.rate_by_outcome, self.rate_by_pair = payments(), payments()
         self.duration = _GrowingAmounts(self.counts, number, usual=Fraction(1))
 
     def add(self, piece: Piece) -> None:

@@ -12,12 +12,14 @@ import numpy as np
 from ...errors import ModelError
 from ...parsing.yaml_tree import LineError
 from ...support.arrays import Array, Indices, Mask, segment_sum, sum_by
+from ...support.distinct import distinct_rows
 from ...support.row_arrays import joined_rows, rows_of
 from ..branching.branches import Branches, Fan, added, follow, joined
 from ..branching.course import Course
 from ..expressions.arithmetic import compute, value_in
+from ..expressions.operations import Operation
 from ..expressions.scope import Scope, select
-from ..reading.rules import Outcome, Recipe, Rules
+from ..reading.rules import Outcome, Recipe, Rules, settled_by_state
 from .states import States
 
 
@@ -52,12 +54,19 @@ class Slice:
 
     def pairs(self) -> tuple[Indices, Indices]:
         """The row and the action's code of each, in order."""
-        offered = np.ones((len(self._cells), self._rules.codes), bool)
+        offered = np.empty((len(self._cells), self._rules.codes), bool)
         for recipe in self._rules.recipes:
-            if recipe.when is not True:
-                rows, arguments = np.indices(offered[:, recipe.codes].shape).reshape(2, -1)
-                offered[:, recipe.codes] = self._holds(recipe, rows, arguments).reshape(len(offered), -1)
+            offered[:, recipe.codes] = self._offered(recipe) if isinstance(recipe.when, Operation) else recipe.when
         return np.divmod(np.flatnonzero(offered), self._rules.codes)
+
+    def _offered(self, recipe: Recipe) -> Mask:
+        """By row and argument. Rows that agree in all that `when` reads are tried once."""
+        arguments = recipe.action.arguments
+        with _blaming(recipe):
+            compute(reads := settled_by_state(recipe.when, arguments), self._scope)
+        first, case = distinct_rows((self._scope[read] for read in reads), len(self._cells))
+        holds = self._holds(recipe, np.repeat(first, arguments.size), np.tile(np.arange(arguments.size), len(first)))
+        return holds.reshape(len(first), arguments.size)[case]
 
     def offers(self, rows: Indices, codes: Indices) -> Mask:
         offered = np.zeros(len(rows), bool)

@@ -16,10 +16,11 @@ from ..branching.course import Course, Term
 from ..branching.terms import terms_of
 from ..expressions.builder import Builder
 from ..expressions.compiler import compiled
-from ..expressions.operations import Operation, operations_in
+from ..expressions.operations import Operation, in_order, operations_in, read_by
 from ..expressions.scope import Scope
 from ..expressions.syntax import Expression, parse
 from .assignments import Assignments
+from .grid import Grid
 from .program import Action, Lets, Program, Step
 
 
@@ -193,3 +194,13 @@ def _terms(payment: Expression | None, names: dict[str, Any], builder: Builder) 
     if payment is None:
         return []
     return terms_of(compiled(payment, names, builder, "number"), payment, builder, lambda part: part.is_random)
+
+
+def settled_by_state(value: Operation, arguments: Grid) -> list[Operation]:
+    """All that a value needs to know of the state: the operations at which that meets the action's arguments."""
+    given = set(arguments.operations.values())
+    with_choice: dict[Operation, None] = {}
+    for operation in in_order([value]):
+        if any(read in given or read in with_choice for read in operation.reads):
+            with_choice[operation] = None
+    return [read for read in read_by(list(with_choice)) if read not in given] if with_choice else [value]

@@ -11,10 +11,10 @@ from ...stages.kernels import Menus
 from ...support.arrays import INDEX, Indices, Mask
 from ...support.distinct import distinct_rows
 from ..expressions.arithmetic import compute, value_in
-from ..expressions.operations import Operation, in_order, read_by
+from ..expressions.operations import Operation
 from ..expressions.scope import SLICE_ROWS, Scope
 from ..reading.grid import Grid
-from ..reading.rules import Rules
+from ..reading.rules import Rules, settled_by_state
 
 MOST_ENTRIES = 400_000_000  # menus times codes: a byte each, and some seconds to fill in
 
@@ -36,7 +36,7 @@ def cell_scopes(rules: Rules) -> Iterator[tuple[slice, Scope]]:
 
 def menus_for(gates: list[Operation], rules: Rules, arguments: Grid) -> tuple[Menus, Mask] | None:
     """Also returns the cells in which a gate fails. None if there would be too many menus."""
-    all_cases = [_cases(_state_reads(gate, arguments), rules) for gate in gates]
+    all_cases = [_cases(settled_by_state(gate, arguments), rules) for gate in gates]
     example, menu = distinct_rows((cases.of_cell for cases in all_cases), rules.grid.size)
     if len(example) * arguments.size > MOST_ENTRIES:
         return None
@@ -46,16 +46,6 @@ def menus_for(gates: list[Operation], rules: Rules, arguments: Grid) -> tuple[Me
         offers &= holds[cases.of_cell[example]]
         failed |= cases.failed | fails[cases.of_cell]
     return Menus(menu.astype(INDEX), offers), failed
-
-
-def _state_reads(gate: Operation, arguments: Grid) -> list[Operation]:
-    """The values that the state alone settles, at the points where they meet the choice."""
-    given = set(arguments.operations.values())
-    with_choice: dict[Operation, None] = {}
-    for operation in in_order([gate]):
-        if any(read in given or read in with_choice for read in operation.reads):
-            with_choice[operation] = None
-    return [read for read in read_by(list(with_choice)) if read not in given]
 
 
 def _cases(reads: list[Operation], rules: Rules) -> _Cases:
@@ -80,7 +70,7 @@ def _tried(gate: Operation, rules: Rules, cells: Indices, arguments: Grid) -> tu
     for start in range(0, len(cells), step):
         own = slice(start, start + step)
         row, code = np.indices(holds[own].shape).reshape(2, -1)
-        compute(_state_reads(gate, arguments), states := rules.scope(cells[own], tolerant=True))
+        compute(settled_by_state(gate, arguments), states := rules.scope(cells[own], tolerant=True))
         pairs = arguments.bind(states.rows(row), code)
         holds[own].ravel()[:] = value_in(pairs, gate)
         fails[own] = np.broadcast_to(pairs.failed, len(row)).reshape(holds[own].shape).any(axis=1)

@@ -11,6 +11,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,8 +31,7 @@ from ..expressions.symbols import Symbols
 
 Table = dict[Operation, Array]
 
-SAMPLED_ROWS = 4096  # of a merge that draws nothing; one that draws stops at SAMPLED_ENTRIES
-SAMPLED_ENTRIES = 10_000
+SAMPLED_ROWS, SAMPLED_ENTRIES = 4096, 10_000  # at most, for a size: a few milliseconds' work
 FIRST_ROWS, GROWTH = 32, 16  # the first rows that are taken at once, and by how much the next may be more
 NEAR_PRODUCT = 1.5  # how many times more combinations two axes may have than the one that they replace
 
@@ -174,11 +174,9 @@ class Merge:
 
 def _values(scope: Scope, value: Operation, rows: Indices) -> Array:
     values = scope[value]
-    return (
-        values[rows]
-        if np.ndim(values)
-        else np.full(len(rows), values if isinstance(values, np.generic) else float(values))
-    )
+    if isinstance(values, Fraction):
+        values = float(values)
+    return np.broadcast_to(values, scope.size)[rows]
 
 
 def _one_table(tables: list[list[Array]]) -> tuple[list[Array], list[Indices]]:
