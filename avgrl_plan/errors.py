@@ -21,7 +21,7 @@ class ModelError(Error, ValueError):
 
 
 class TooLarge(ModelError):
-    """A model in stages is asked for a table that is past the limits."""
+    """A table that rules would expand to is past the limits."""
 
 
 class NotApplicable(Error):

@@ -31,12 +31,12 @@ def failure(mdp: MDP, problem: Problem, method: str, optimum: Optimum, tolerance
     return NotConverged(message, lower, upper)
 
 
-def failure_in_stages(mdp: MDP, method: str, optimum: Optimum) -> NotConverged:
+def failure_in_stages(mdp: MDP, method: str, optimum: Optimum, transitions: float) -> NotConverged:
     lower, upper = in_user_terms(mdp, optimum.lower, optimum.upper)
     if optimum.solver_fell_short:
         advice = (
             "The model has several gains, or mixes too slowly for stages, and at about "
-            f"{mdp.stages.origin.transitions():.2g} transitions it is too large to expand. "
+            f"{transitions:.2g} transitions it is too large to expand. "
             "Narrow its variables' ranges."
         )
     else:

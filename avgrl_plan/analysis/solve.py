@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from .. import limits
 from ..chains.endings import padded, solver_states
 from ..chains.problem import Problem
-from ..errors import ModelError, NotConverged, quoted, suggestion
+from ..errors import ModelError, NotConverged, TooLarge, quoted, suggestion
 from ..exact.catalogue import SOLVERS
 from ..exact.counts import Counts
 from ..exact.driver import optimise
@@ -26,6 +26,9 @@ from ..support.arrays import INDEX, Floats, segment_argmax
 from .failure import failure, failure_in_stages, failure_without_bounds
 from .given_policy import means_optimal, read_given_policy
 from .solution import Solution
+
+if TYPE_CHECKING:
+    from ..stages.stages import Stages
 
 
 def solve(
@@ -74,15 +77,21 @@ def solve_with(mdp: MDP, method: str, options: Options, exact: bool = False) -> 
         return _solve_exactly(mdp, name, options)
     if mdp.stages is None or not SOLVERS[name].takes_stages:
         return _solve_expanded(mdp, name, options)
+    return _solve_in_stages(mdp, mdp.stages, name, options)
+
+
+def _solve_in_stages(mdp: MDP, stages: Stages, method: str, options: Options) -> Solution:
     from ..exact.staged.optimum import optimise_in_stages
 
-    optimum, values, is_as_optimal_as_asked = optimise_in_stages(mdp.stages, options)
-    if not is_as_optimal_as_asked and mdp.stages.origin.fits():
-        del values
-        return _solve_expanded(mdp, name, options, optimum.counts)
+    optimum, values, is_as_optimal_as_asked = optimise_in_stages(stages, options)
+    if not is_as_optimal_as_asked and stages.origin.fits():
+        try:
+            return _solve_expanded(mdp, method, options, optimum.counts)
+        except TooLarge:  # the estimate was wrong, and now that this is known the stages get more sweeps
+            return _solve_in_stages(mdp, stages, method, options)
     if not optimum.certified.all():
-        raise failure_in_stages(mdp, name, optimum)
-    return Solution.of(mdp, name, Policy(mdp.space, codes=optimum.policy), optimum, values, mdp.start)
+        raise failure_in_stages(mdp, method, optimum, stages.origin.transitions())
+    return Solution.of(mdp, method, Policy(mdp.space, codes=optimum.policy), optimum, values, mdp.start)
 
 
 def _solve_expanded(mdp: MDP, method: str, options: Options, earlier: Counts | None = None) -> Solution:

@@ -37,6 +37,15 @@ class Accuracy:
         time = typical(problem.durations(sampled)) or 1.0
         return cls(None, problem.reward[policy] / time, np.median(problem.reward[sampled]) / time)
 
+    @classmethod
+    def of_rewards(cls, rewards: Floats, tolerance: float | None = None) -> Accuracy:
+        return cls(tolerance, rewards, float(np.median(rewards[:: len(rewards) // SAMPLE + 1])))
+
+    @property
+    def spread(self) -> float:
+        """The usual difference between two rewards, or their size if that is less."""
+        return self._difference
+
     @property
     def tie(self) -> float:
         """A difference between two rates that is too small to act on."""

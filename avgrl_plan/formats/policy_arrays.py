@@ -50,7 +50,7 @@ def read_solution(mdp: MDP, path: Path) -> Policy:
     if code.min() < 0:
         name = names[arrays["action"][np.argmin(code)]]
         raise ModelError(f"{path}: the model has no action {quoted(name)}{suggestion(name, known)}")
-    return Policy.checked(mdp.space, Choices(np.arange(len(code)), code, np.ones(len(code))), lambda state: f"{path}: ")
+    return Policy.checked(mdp.space, Choices.of_codes(code), lambda state: f"{path}: ")
 
 
 def _is_solution(arrays: Arrays) -> bool:

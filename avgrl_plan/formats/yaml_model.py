@@ -29,9 +29,10 @@ def read(source: ModelFile) -> MDP:
 
     listed_policies, line = document.get("policies"), document.line_of("policies")
     if "variables" in document:
+        from ..language.rule_file import RuleFile
         from ..language.rule_model import rule_model
 
-        mdp = rule_model(source.path, document, dict(source.parameters), source.build)
+        mdp = rule_model(RuleFile(source.path, document, dict(source.parameters), source.build))
     else:
         unread = [document]
         del document  # the tree is many times the size of the text, so only the text is kept

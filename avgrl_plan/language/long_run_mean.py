@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import deepcopy
-from functools import reduce
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,16 @@ from ..errors import quoted, suggestion
 from ..model.choices import Choices
 from ..model.mdp import MDP
 from ..model.names import Names
-from ..support.arrays import Array, Floats, Indices, Mask, lengths, owners, ranges
+from ..support import progress
+from ..support.arrays import Array, Floats, Indices, lengths, offsets, owners, ranges, segment_slices
 from ..support.row_arrays import rows_of
-from .expressions.compiler import evaluated
+from .branching.branches import added
+from .expanding.pieces import Expander
+from .expressions.arithmetic import value_in
+from .expressions.builder import Builder
+from .expressions.compiler import compiled
 from .expressions.operations import GIVEN, Operation
-from .expressions.scope import Scope
+from .expressions.scope import SLICE_ROWS, Scope
 from .expressions.symbols import CODE, Symbols
 from .expressions.syntax import Expression, parse
 
@@ -28,60 +34,72 @@ _OTHER = " "  # stands for every name that the expression does not mention
 HUGE_RATES = (2.0**120, 2.0**150)
 
 
+class _Events(NamedTuple):
+    """Things that keep happening: choices, or their outcomes where those pay differently."""
+
+    state: Indices
+    code: Indices
+    rate: Floats
+    duration: Floats
+    paid: Floats  # a column for each measure that is asked about
+
+
 def long_run_mean(mdp: MDP, text: str, choices: Choices, rate: Floats) -> float:
     """`rate` is how often each of a policy's choices is made, per unit of time.
 
     Besides the model's own names, the expression may use `state`, `action`, and each measure's rate.
     """
-    expression, namespace = parse(text), mdp.namespace
-    extra = expression.names - {*namespace.known, *namespace.arguments} if namespace else expression.names
-    measures = [name for name in _measure_names(mdp) if name in extra]
-    if measures and mdp.stages is not None:
-        mdp = mdp.stages.origin.with_only(choices)
-    events, paid = _events(mdp, _Events(choices.state, choices.code, rate), measures)
-    duration = np.ones(len(events.rate))
+    quantity = _Quantity(mdp, parse(text))
+    made = np.flatnonzero(rate)
+    duration = np.ones(len(made))
     if mdp.duration is not None:
-        duration = mdp.duration[mdp.space.pairs_taking(events.state, events.code)]
+        duration = mdp.duration[mdp.space.pairs_taking(choices.state[made], choices.code[made])]
+    events = _Events(choices.state[made], choices.code[made], rate[made], duration, np.zeros((len(made), 0)))
+    parts: Iterable[_Events]
+    if not quantity.measures:
+        parts = (rows_of(events, slice(i, i + SLICE_ROWS)) for i in range(0, len(made), SLICE_ROWS))
+    else:
+        parts = _by_expanding(mdp, events) if mdp.stages else _from_table(mdp, events, quantity.measures)
+    return math.fsum(_mean_over(part, quantity) for part in parts)
 
-    def value(rows: Mask, time: Floats) -> Floats:
-        rates = {name: amounts[rows] / time for name, amounts in paid.items()}
-        return _evaluated(mdp, expression, extra, rows_of(events, rows), rates)
 
-    timed = duration > 0
-    mean = (events.rate[timed] * duration[timed] * value(timed, duration[timed])).sum()
-    size = reduce(np.maximum, map(abs, paid.values()), np.zeros(len(duration)))
-    instant = ~timed & (size > 0)
-    if instant.any():
-        slopes = (value(instant, size[instant] / huge) / huge for huge in HUGE_RATES)
-        mean += (events.rate[instant] * size[instant] * _limit(expression, " and ".join(paid), *slopes)).sum()
+def _mean_over(events: _Events, quantity: _Quantity) -> float:
+    timed = rows_of(events, events.duration > 0)
+    mean = (timed.rate * timed.duration * quantity.value(timed)).sum()
+    size = abs(events.paid).max(axis=1, initial=0)
+    if (is_instant := (events.duration == 0) & (size > 0)).any():
+        instant, size = rows_of(events, is_instant), size[is_instant]
+        slopes = (quantity.value(instant._replace(duration=size / huge)) / huge for huge in HUGE_RATES)
+        mean += (instant.rate * size * _limit(quantity.expression, " and ".join(quantity.measures), *slopes)).sum()
     return float(mean)
 
 
-class _Events(NamedTuple):
-    state: Indices
-    code: Indices
-    rate: Floats
-
-
-def _measure_names(mdp: MDP) -> list[str]:
-    """The objective also goes by `reward` or `cost`, unless another measure has that name."""
-    return list(dict.fromkeys([*mdp.measures, mdp.objective]))
-
-
-def _events(mdp: MDP, choices: _Events, measures: list[str]) -> tuple[_Events, dict[str, Floats]]:
-    """The things that keep happening, and what each adds to each of the measures."""
-    choices = rows_of(choices, choices.rate > 0)
-    if not measures:
-        return choices, {}
+def _from_table(mdp: MDP, choices: _Events, measures: list[str]) -> Iterator[_Events]:
     transitions, pairs = mdp.transitions, mdp.space.pairs_taking(choices.state, choices.code)
-    payments = {name: mdp.payments(name if name in mdp.measures else None) for name in measures}
-    if all(amounts.by_outcome is None for amounts in payments.values()):
-        return choices, {name: amounts.mean(transitions)[pairs] for name, amounts in payments.items()}
+    payments = [mdp.payments(name if name in mdp.measures else None) for name in measures]
+    if all(amounts.by_outcome is None for amounts in payments):
+        yield choices._replace(paid=np.column_stack([amounts.mean(transitions)[pairs] for amounts in payments]))
+        return
     # The mean of f(reward) is not f of the mean.
-    outcomes, first = ranges(transitions.first_outcome[pairs], lengths(transitions.first_outcome)[pairs])
-    events = rows_of(choices, owners(first))
-    paid = {name: amounts.each_outcome(transitions)[outcomes] for name, amounts in payments.items()}
-    return events._replace(rate=events.rate * transitions.probability[outcomes]), paid
+    paid, counts = (
+        [amounts.each_outcome(transitions) for amounts in payments],
+        lengths(transitions.first_outcome)[pairs],
+    )
+    for some, _, _ in segment_slices(offsets(counts)):
+        outcomes, first = ranges(transitions.first_outcome[pairs[some]], counts[some])
+        events = rows_of(choices, some.start + owners(first))
+        rate = events.rate * transitions.probability[outcomes]
+        yield events._replace(rate=rate, paid=np.column_stack([amounts[outcomes] for amounts in paid]))
+
+
+def _by_expanding(mdp: MDP, choices: _Events) -> Iterator[_Events]:
+    """A model in stages has one measure, and steps of one unit of time."""
+    rules, states = mdp.namespace.rules, mdp.namespace.states
+    for row, _, (outcomes, *_) in Expander(rules, states).of_pairs(states.cells_of(choices.state), choices.code):
+        progress.report("going through the policy's outcomes", row[0] / len(choices.state))
+        events, paid = rows_of(choices, row[outcomes.pair]), added(outcomes.lump_sum, outcomes.reward_rate)
+        paid = np.zeros(len(outcomes.pair)) if paid is None else paid
+        yield events._replace(rate=events.rate * outcomes.weight, paid=paid[:, None])
 
 
 def _limit(expression: Expression, paid: str, first: Floats, second: Floats) -> Floats:
@@ -93,30 +111,52 @@ def _limit(expression: Expression, paid: str, first: Floats, second: Floats) -> 
     return np.where(abs(second) < abs(first) / 2, 0, second)
 
 
-def _evaluated(
-    mdp: MDP, expression: Expression, extra: frozenset[str], events: _Events, rates: dict[str, Floats]
-) -> Floats:
-    """By event. `extra` has the expression's names that the model's rules do not define."""
-    scope, names = Scope(Symbols(), False, len(events.state)), {}
-    if (namespace := mdp.namespace) is not None:
-        scope, names = namespace.scope(events.state), dict(namespace.rules.names)
-        scope.symbols = deepcopy(scope.symbols)  # as it will be added to
-        for name, by_code in namespace.arguments.items():
-            names[name] = _given(scope, by_code, events.code)
-    names |= {name: scope.given(rate) for name, rate in rates.items()}
-    for word, labels, rows in (("state", mdp.states, events.state), ("action", mdp.space.action_names, events.code)):
-        if word in extra:
-            _require_no_measure(expression, word, rates)
-            names[word] = scope.given(_identities(expression, word, labels, scope.symbols)[rows])
-    known = {*names, *scope.symbols.codes, "state", "action", *_measure_names(mdp)} - {_OTHER}
-    return scope.column(evaluated(expression.require(known), names, scope, "number"))
+class _Quantity:
+    """An expression, compiled for events."""
+
+    def __init__(self, mdp: MDP, expression: Expression) -> None:
+        self.expression, self._namespace = expression, mdp.namespace
+        self._symbols, names = Symbols(), {}
+        self._sources: dict[Operation, Callable[[_Events], Array]] = {}
+        if mdp.namespace is not None:
+            self._symbols = deepcopy(mdp.namespace.rules.program.root.symbols)  # as it will be added to
+            names = mdp.namespace.rules.names | {
+                name: self._by("code", by_code) for name, by_code in mdp.namespace.arguments.items()
+            }
+        extra = expression.names.difference(names, self._symbols.codes)
+        # The objective also goes by `reward` or `cost`, unless another measure has that name.
+        all_measures = list(dict.fromkeys([*mdp.measures, mdp.objective]))
+        self.measures = [name for name in all_measures if name in extra]
+        for column, name in enumerate(self.measures):
+            names[name] = self._given(partial(_rate_of_payment, column))
+        for word, field, labels in (("state", "state", mdp.states), ("action", "code", mdp.space.action_names)):
+            if word in extra:
+                _require_no_measure(expression, word, self.measures)
+                names[word] = self._by(field, _identities(expression, word, labels, self._symbols))
+        known = {*names, *self._symbols.codes, "state", "action", *all_measures} - {_OTHER}
+        self._value = compiled(expression.require(known), names, Builder(self._symbols, exact=False), "number")
+
+    def _given(self, source: Callable[[_Events], Array]) -> Operation:
+        self._sources[operation := Operation(GIVEN)] = source
+        return operation
+
+    def _by(self, field: str, table: Any) -> Any:
+        """What a table, or a list of them, has for each event's state or code."""
+        if isinstance(table, list):
+            return [self._by(field, element) for element in table]
+        return self._given(lambda events: table[getattr(events, field)])
+
+    def value(self, events: _Events) -> Floats:
+        scope = Scope(self._symbols, False, len(events.state))
+        if self._namespace is not None:
+            self._namespace.rules.grid.bind(scope, self._namespace.states.cells_of(events.state))
+        for operation, source in self._sources.items():
+            scope.promise(operation, partial(source, events))
+        return scope.column(value_in(scope, self._value))
 
 
-def _given(scope: Scope, by_code: Any, codes: Indices) -> Any:
-    if isinstance(by_code, list):
-        return [_given(scope, element, codes) for element in by_code]
-    scope.promise(operation := Operation(GIVEN), lambda: by_code[codes])
-    return operation
+def _rate_of_payment(column: int, events: _Events) -> Floats:
+    return events.paid[:, column] / events.duration
 
 
 def _require_no_measure(expression: Expression, word: str, measures: Collection[str]) -> None:

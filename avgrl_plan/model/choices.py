@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import ModelError, quoted, suggestion
-from ..support.arrays import Floats, Indices, owners
+from ..support.arrays import INDEX, Floats, Indices, owners
 from ..support.distinct import distinct_rows
 from ..support.row_arrays import joined_rows, rows_of
 from .names import by_name_or_index
@@ -26,6 +26,11 @@ class Choices(NamedTuple):
     state: Indices
     code: Indices
     probability: Floats
+
+    @classmethod
+    def of_codes(cls, codes: Indices) -> Choices:
+        """One for each state."""
+        return cls(np.arange(len(codes), dtype=INDEX), codes, np.broadcast_to(1.0, len(codes)))
 
 
 def uniform_choices(space: Space) -> Choices:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import ModelError, quoted, suggestion
 from ..graph.transition_graph import TransitionGraph
 from ..graph.transitions import Transitions
 from ..support.arrays import Array, Floats, Indices, freeze_within, frozen, owners
-from ..support.frozen_mapping import LazyMapping, as_frozen
+from ..support.frozen_mapping import as_frozen
 from ..support.garbage import gc_paused
 from ..support.words import counted
 from .amounts import Amounts
@@ -24,6 +24,9 @@ from .policy import Policy
 from .space import Space
 from .timing import Timing
 from .validation import checked
+
+if TYPE_CHECKING:
+    from ..stages.stages import Stages
 
 UNNAMED = "Model"
 
@@ -55,13 +58,13 @@ class MDP:
     variables: Mapping[str, Array] = field(default_factory=dict)  # of the rule form: a value for each state
     namespace: Any = None  # what the rule form needs to evaluate further expressions
     typed: TypedNumbers | None = None
-    stages: Any = None  # if it is held in stages; `graph` and `measures` then expand the rules on first use
+    stages: Stages | None = None  # if it is held in stages; `graph` and `measures` then expand the rules on first use
 
     def __post_init__(self) -> None:
         if self.objective not in OBJECTIVES:
             raise ModelError(f"the objective must be 'reward' or 'cost', not {quoted(self.objective)}")
         self._require_measure(self.objective_measure)
-        if self.stages and not (isinstance(self.measures, LazyMapping) and self.objective == self.stages.objective):
+        if self.stages and not self.stages.are_for(self.objective, self.measures):
             object.__setattr__(self, "stages", None)  # they are for the objective that the rules state
         object.__setattr__(self, "variables", as_frozen(self.variables))
         object.__setattr__(self, "measures", as_frozen(self.measures))

@@ -153,9 +153,7 @@ class Policy(NDArrayOperatorsMixin):
 
     @property
     def choices(self) -> Choices:
-        if self._drawn is not None:
-            return self._drawn
-        return Choices(np.arange(len(self), dtype=INDEX), self.codes, np.broadcast_to(1.0, len(self)))
+        return Choices.of_codes(self.codes) if self._drawn is None else self._drawn
 
     @property
     def chosen_pairs(self) -> Indices:

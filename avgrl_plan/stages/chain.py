@@ -58,14 +58,16 @@ class _Route:
 
     def __init__(self, pipeline: Pipeline, stages: Stages, choices: Choices, reward: Floats) -> None:
         """Fills in the `reward` of its own choices."""
-        self._paid, self._pipeline = pipeline, pipeline.unpaid
-        self._last = max((i for i, stage in enumerate(pipeline.stages) if stage.chooses), default=0)
-        self._shared = max(pipeline.layout.windowed_stages, self._last + 1)  # the first array that is whole
+        self._with_rewards, self._pipeline = pipeline, pipeline.unpaid
+        self._last_choosing = max((i for i, stage in enumerate(pipeline.stages) if stage.chooses), default=0)
+        self._first_whole = max(
+            pipeline.layout.windowed_stages, self._last_choosing + 1
+        )  # the first array that is whole
         code = choices.code.astype(np.int64) - pipeline.first_code
         own = np.flatnonzero((code >= 0) & (code < volume(pipeline.argument_axes))).astype(INDEX)
         cell = choices.state[own] if stages.cells is None else stages.cells[choices.state[own]]
         self._entries: list[tuple[Window, Entries]] = []
-        for window in pipeline.layout.windows if self._shared > self._last + 1 else [{}]:
+        for window in pipeline.layout.windows if self._first_whole > self._last_choosing + 1 else [{}]:
             inside = np.ones(len(own), bool)
             for axis, part in window.items():
                 position = _position(axis, cell)
@@ -77,28 +79,28 @@ class _Route:
         reward[own] += later[own]
 
     def _walked(self, window: Window, which: Indices, cells: Indices, codes: Indices, reward: Floats) -> Entries:
-        pipeline = self._paid
-        strides = strides_of(pipeline.layout.axes[self._last + 1], window)
+        pipeline = self._with_rewards
+        strides = strides_of(pipeline.layout.axes[self._last_choosing + 1], window)
         rows, bases = np.empty((2, len(which)), INDEX)
         for start in range(0, len(which), CACHED_ENTRIES):
             some = slice(start, start + CACHED_ENTRIES)
             index = {axis: _position(axis, cells[some]) for axis in pipeline.state_axes}
             index |= {axis: _position(axis, codes[which[some]]) for axis in pipeline.argument_axes}
             paid = np.zeros(len(cells[some])) if pipeline.own_reward is None else pipeline.own_reward[cells[some]]
-            for i, stage in enumerate(pipeline.stages[: self._last + 1]):
+            for i, stage in enumerate(pipeline.stages[: self._last_choosing + 1]):
                 row = np.zeros(len(paid), np.int64)
                 for axis in (*stage.inputs, *stage.chosen):
                     row = row * axis.size + index.pop(axis)
                 paid += stage.matrix.reward[row]
-                if i < self._last and stage.outputs:
+                if i < self._last_choosing and stage.outputs:
                     column = stage.matrix.column[stage.matrix.first[row]]
                     index.update(zip(stage.outputs, np.unravel_index(column, shape_of(stage.outputs, {})), strict=True))
             rows[some], reward[which[some]] = row, paid
             bases[some] = sum(
                 (position - part_of(axis, window).start) * strides[axis] for axis, position in index.items()
             )
-        stage = pipeline.stages[self._last]
-        lanes = math.prod(shape_of([*stage.passed, *pipeline.layout.lanes[self._last].inner], window))
+        stage = pipeline.stages[self._last_choosing]
+        lanes = math.prod(shape_of([*stage.passed, *pipeline.layout.lanes[self._last_choosing].inner], window))
         outer = bases // INDEX(lanes * volume(stage.outputs))
         order, _ = grouped(outer, int(outer.max()) + 1)  # so that each outer lane is read while it is in the cache
         return Entries(which[order], rows[order], bases[order], lanes)
@@ -110,11 +112,11 @@ class _Route:
     def _expect(self, pipeline: Pipeline, values: Floats, means: Floats) -> None:
         if not self._entries:
             return
-        matrix = pipeline.stages[self._last].matrix
-        shared = pipeline.backward(pipeline.last_array(values), len(pipeline.stages), self._shared, {})
+        matrix = pipeline.stages[self._last_choosing].matrix
+        shared = pipeline.backward(pipeline.last_array(values), len(pipeline.stages), self._first_whole, {})
         for window, entries in self._entries:
-            part = pipeline.in_window(shared, self._shared, window)
-            after = pipeline.backward(part, self._shared, self._last + 1, window).values.reshape(-1)
+            part = pipeline.in_window(shared, self._first_whole, window)
+            after = pipeline.backward(part, self._first_whole, self._last_choosing + 1, window).values.reshape(-1)
             work = len(entries.row) * len(matrix.column) // len(matrix.reward)
             in_slices(expect_rows, len(entries.row), work, matrix, entries, after, means)
 
@@ -123,14 +125,14 @@ class _Route:
         if not self._entries:
             return
         pipeline, axes = self._pipeline, self._pipeline.layout.axes
-        shared = np.zeros(shape_of(axes[self._shared], {}))
+        shared = np.zeros(shape_of(axes[self._first_whole], {}))
         for window, entries in self._entries:
-            after = np.zeros(shape_of(axes[self._last + 1], window))
-            push_rows(pipeline.stages[self._last].matrix, entries, after.reshape(-1), mass)
-            shared[slices_of(axes[self._shared], window)] += pipeline.forward(
-                after, self._last + 1, self._shared, window
+            after = np.zeros(shape_of(axes[self._last_choosing + 1], window))
+            push_rows(pipeline.stages[self._last_choosing].matrix, entries, after.reshape(-1), mass)
+            shared[slices_of(axes[self._first_whole], window)] += pipeline.forward(
+                after, self._last_choosing + 1, self._first_whole, window
             )
-        last = pipeline.forward(shared, self._shared, len(pipeline.stages), {})
+        last = pipeline.forward(shared, self._first_whole, len(pipeline.stages), {})
         np.add.at(arrived, pipeline.next_cells, last.reshape(-1))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..support.arrays import Array, Floats, Indices, Mask
 from ..support.jit import heavy_kernel, inline
-from .stage import UNAVAILABLE, Matrix
+from .stage import UNAVAILABLE, Matrix, is_available
 
 
 class Places(NamedTuple):
@@ -50,7 +50,7 @@ def is_better(value: Any, best: Any, margins: Margins) -> Any:
 
 @inline
 def is_tied(value: Any, best: Any, margins: Margins) -> Any:
-    return (abs(value.real - best.real) <= margins.value) & (value.real > UNAVAILABLE / 2)
+    return (abs(value.real - best.real) <= margins.value) & is_available(value.real)
 
 
 @inline
@@ -144,7 +144,7 @@ def best_choices(
                     if len(menus.of_cell) and not menus.offers[menu[i], code]:
                         continue
                     tied[i] = is_tied(value, best[i], margins)
-                    if value.real > UNAVAILABLE / 2 and is_better(value, best[i], margins):
+                    if is_available(value.real) and is_better(value, best[i], margins):
                         best[i], best_code[i] = value, code
                         if len(later_codes):
                             best_code[i] += later_codes[block + np.int64(matrix.column[matrix.first[row]]) * lanes + i]

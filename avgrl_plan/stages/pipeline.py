@@ -13,7 +13,7 @@ from ..support.arrays import INDEX, Array, Floats, Indices, Mask, frozen
 from ..support.parallel import in_slices
 from .kernels import Margins, Menus, best_choices, best_values, push_lanes
 from .layout import Layout, Window, shape_of, slices_of, sums
-from .stage import UNAVAILABLE, Axis, Stage, stage_time, volume
+from .stage import UNAVAILABLE, Axis, Stage, is_available, stage_time, volume
 
 NO_MENUS = Menus(frozen((), INDEX), frozen(np.zeros((0, 0), bool)))
 CHOICE_TIME = 2.0  # nanoseconds, to look one pair up in the menus
@@ -66,15 +66,13 @@ class Pipeline:
         rewards = [stage.matrix.reward for stage in self.stages] + (
             [] if self.own_reward is None else [self.own_reward]
         )
-        return all(reward.min() > UNAVAILABLE / 2 for reward in rewards) and not any(
-            s.failed.any() for s in self.stages
-        )
+        return all(is_available(reward.min()) for reward in rewards) and not any(s.failed.any() for s in self.stages)
 
     def paying_for_failures(self) -> Pipeline:
         """The same with a reward of 1 wherever the rules fail, and of 0 elsewhere."""
 
         def marks(reward: Floats, failed: Mask | None) -> Floats:
-            return np.where(reward < UNAVAILABLE / 2, UNAVAILABLE, 0.0 if failed is None else failed)
+            return np.where(is_available(reward), 0.0 if failed is None else failed, UNAVAILABLE)
 
         return self._paying(marks, None if self.own_reward is None else marks(self.own_reward, self.own_failed))
 
@@ -168,7 +166,7 @@ class Pipeline:
         """The cells to which some choice can lead from these, perhaps with repeats."""
         layout, cut = self.layout, self.layout.windowed_stages
         if self.own_reward is not None:
-            cells = cells & (self.own_reward > UNAVAILABLE / 2)
+            cells = cells & is_available(self.own_reward)
         mass = cells.reshape(shape_of(self.state_axes, {}))
         shared = np.zeros(shape_of(layout.axes[cut], {}))
         for window in layout.windows:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..support.arrays import Floats, Indices, Mask
+from ..support.jit import inline
 
-UNAVAILABLE = (
-    -1e200
-)  # the reward of what cannot be chosen: below any sum of rewards, yet finite, so that 0 times it is 0
+# The reward of what cannot be chosen: below any sum of rewards, yet finite, so that 0 times it is 0.
+UNAVAILABLE = -1e200
 
 # In nanoseconds of one core. They decide between ways to solve a model, never its answer.
 LANE_TIME = 0.12  # to multiply and add, in one of many lanes
@@ -24,6 +24,11 @@ WIDEST_RUN = 256  # lanes taken together: enough to hide ENTRY_TIME, and few eno
 class Axis:
     size: int
     stride: int = 0  # for a variable, what one step adds to the cell; for an argument, to the action's code
+
+
+@inline
+def is_available(value: Any) -> Any:
+    return value > UNAVAILABLE / 2  # with room for any rewards that were added to it
 
 
 def volume(axes: Iterable[Axis]) -> int:

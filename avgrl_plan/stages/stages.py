@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..model.choices import Choices
 from ..model.mdp import MDP
-from ..model.measure import Objective
+from ..model.measure import Measure, Objective
 from ..support.arrays import EPS, Array, Floats, Indices, lengths
 from .kernels import Margins, is_better, is_tied
-from .pipeline import Best, Pipeline
-from .stage import UNAVAILABLE, volume
+from .pipeline import Pipeline
+from .stage import is_available, volume
 
 ROUNDINGS_A_STAGE = 16  # beyond one for each entry of a row: those of its reward and of its probabilities
-SAMPLE = 997  # rewards from each stage; a prime, so that the sample does not fall in step with a grid
+SAMPLE = 1_000  # rewards of each action, which is plenty for a median
+
+
+class Chosen(NamedTuple):
+    """By state."""
+
+    values: Array
+    codes: Indices
+    has_ties: bool
 
 
 class Origin(Protocol):
     """The rules behind some stages, for what stages cannot do."""
+
+    @property
+    def measures(self) -> Mapping[str, Measure]:
+        """Those that the rules state, which expand them on first use."""
 
     @property
     def whole(self) -> MDP:
@@ -66,6 +79,9 @@ class Stages:
     def time(self) -> float:
         return sum(pipeline.time for pipeline in self.pipelines)
 
+    def are_for(self, objective: Objective, measures: Mapping[str, Measure]) -> bool:
+        return objective == self.objective and measures is self.origin.measures
+
     def by_cell(self, by_state: Array, elsewhere: float = 0.0) -> Array:
         if self.cells is None:
             return by_state
@@ -86,7 +102,7 @@ class Stages:
             np.maximum(best, pipeline.back_up(by_cell).values, out=best)
         return self.by_state(best)
 
-    def choose(self, values: Array, margins: Margins) -> Best:
+    def choose(self, values: Array, margins: Margins) -> Chosen:
         """The first action that is within the margins of the best, and its own backup."""
         by_cell = self.by_cell(values)
         best, codes, has_ties = self.pipelines[0].back_up(by_cell, margins)
@@ -96,7 +112,7 @@ class Stages:
             has_ties |= other.has_ties or bool(is_tied(other.values, best, margins).any())
             wins = is_better(other.values, best, margins)
             best, codes = np.where(wins, other.values, best), np.where(wins, other.codes, codes)  # type: ignore[arg-type]
-        return Best(self.by_state(best), self.by_state(codes), has_ties)
+        return Chosen(self.by_state(best), self.by_state(codes), has_ties)
 
     def first_faulty_state(self) -> int | None:
         """One that has no action, or in which the rules can fail or lead to a cell that is no state."""
@@ -117,7 +133,7 @@ class Stages:
         ranges = []
         for pipeline in self.pipelines:
             parts = [pipeline.own_reward, *(stage.paid for stage in pipeline.stages)]
-            paid = [part[part > UNAVAILABLE / 2] for part in parts if part is not None]
+            paid = [part[is_available(part)] for part in parts if part is not None]
             if all(map(len, paid)):
                 ranges.append((sum(map(np.min, paid)), sum(map(np.max, paid))))
         return float(np.min(ranges)), float(np.max(ranges))
@@ -129,9 +145,13 @@ class Stages:
 
     @cached_property
     def reward_sample(self) -> Floats:
-        rewards = (reward for pipeline in self.pipelines for reward in _rewards(pipeline))
-        sample = np.concatenate([reward[:: len(reward) // SAMPLE + 1] for reward in rewards])
-        return sample[sample > UNAVAILABLE / 2]
+        """Sums of one reward from each part of an action, which show the rewards' size and their spread."""
+        rng, samples = np.random.default_rng(0), []
+        for pipeline in self.pipelines:
+            parts = [reward[is_available(reward)] for reward in _rewards(pipeline)]
+            if all(map(len, parts)):
+                samples.append(sum(rng.choice(part, SAMPLE) for part in parts))
+        return np.concatenate(samples)
 
     def rounding(self, largest_value: float) -> float:
         """The most by which a backup can be off, given the size of the values before and after it.

@@ -11,7 +11,7 @@ from .arrays import Array
 Columns = TypeVar("Columns", bound=tuple[Any, ...])
 
 
-def rows_of(table: Columns, rows: Array) -> Columns:
+def rows_of(table: Columns, rows: Array | slice) -> Columns:
     kind: Any = type(table)
     return kind._make(None if column is None else column[rows] for column in table)
 

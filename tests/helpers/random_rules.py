@@ -30,6 +30,7 @@ def expression(rng, names, depth=2):
             f"(6 // {a} if {a} else {b})",
             f"({a} or {b})",
             f"[2, 0, 1][{a} % 3]",
+            f"[{b}, {c}][{a} % 2]",
         ]
     )
 

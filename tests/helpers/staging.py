@@ -8,7 +8,7 @@ from avgrl_plan.stages import layout
 
 
 def in_stages(monkeypatch, with_menus=False, in_windows=False):
-    monkeypatch.setattr(rule_model.RuleModel, "worthwhile_stages", lambda self: self._stages(math.inf, False))
+    monkeypatch.setattr(rule_model, "worthwhile_stages", lambda file: file.stages(math.inf))
     if with_menus:
         monkeypatch.setattr(pipelines, "QUICK_ENTRIES", 0)
     if in_windows:

@@ -34,11 +34,19 @@ actions:
         "sum(q[i - 1] if i > 0 else 9 for i in range(n)) + sum(range(n, 0, -1))",
         "table[q[k]][q[0] % 2] + sum(table[k]) + [[1], [2, 3], q][k][0]",
         "(q == [0, 1, 2]) + (q[1:] != q[:2]) + (k in range(2)) + (q[k] in q[:1])",
+        "sum(a * b for a, b in zip(sorted(q + [1]), [1, 3, 9, 27])) + 100 * argmin(q) + 1000 * argmax(q)",
         "min([x + k for x in q][1:] + [3]) + sum([y for y in row][1] for row in table)",
     ],
 )
 def test_expressions_mean_what_they_do_in_python(load, expression):
-    names = {"n": 3, "w": [5, 7, 11], "table": [[1, 2], [3, 4], [5, 6]], "none": []}
+    names = {
+        "n": 3,
+        "w": [5, 7, 11],
+        "table": [[1, 2], [3, 4], [5, 6]],
+        "none": [],
+        "argmin": np.argmin,
+        "argmax": np.argmax,
+    }
     states = itertools.product(range(3), repeat=3)
     expected = [eval(expression, names | {"q": list(q), "k": k}) for q in states for k in range(3)]
     assert list(load(ARRAY.replace("REWARD", expression)).reward) == expected
@@ -48,7 +56,8 @@ def test_expressions_mean_what_they_do_in_python(load, expression):
     ("expression", "cause"),
     [
         ("q[k - 1]", "from 0 to 2, for example where q[0]=0, q[1]=0, q[2]=0, k=0"),
-        ("sum(q[i - 1] for i in range(n))", "an index is not a whole number from 0 to 2"),
+        ("sum(q[i - 1] for i in range(n))", "the index -1 is not a whole number from 0 to 2"),
+        ("q.index(0)", "use argmin(q)"),
         ("sum(q[:k])", "a slice's end must follow from the parameters"),
         ("sum(range(q[0]))", "a range's end must follow from the parameters"),
         ("len([x for x in q if x])", "only sum, any and all can take this 'if'"),
@@ -75,7 +84,7 @@ def test_mistakes_in_expressions(refusal, expression, cause):
         ("next: {q: 'q[1:]'}", "q needs a list of 3, but this is a list of 2"),
         ("next: {q: 0}", "q needs a list of 3, but this is a single value"),
         ("next: {'q[k]': 'q[k] + 1'}", "q[0] would be 3, which is outside 0..2, for example where q[0]=2"),
-        ("next: {'q[k + 1]': 0}", "an index is not a whole number from 0 to 2"),
+        ("next: {'q[k + 1]': 0}", "the index 3 is not a whole number from 0 to 2"),
         ("next: {'q[k]': 0, 'q[0]': 1}", "q[0] is given two different values, for example where"),
         ("next: {'k[0]': 0}", "unknown variable 'k'"),
         ("outcomes: [{for: {j: 0..k}, p: 1}]", "cannot depend on the state"),
@@ -202,6 +211,12 @@ def test_draws_that_are_written_alike_are_independent(load):
           toss: {let: {coins: "[bernoulli(1/2) for k in range(60)]"}, next: {heads: sum(coins)}}
     """)
     assert mdp.P.toarray()[0] == pytest.approx([math.comb(60, k) / 2**60 for k in range(61)])
+
+
+def test_a_parameter_may_be_called_step(load):
+    model = "{parameters: {step: 2}, variables: {x: RANGE}, actions: {wait: {}}}"
+    ranges = {"0..2 * step - 1": 4, "0..(3 if step else 1)": 4, "0..step step step": 2, "step..4 by 1": 3}
+    assert {text: len(load(model.replace("RANGE", text)).states) for text in ranges} == ranges
 
 
 def test_steps(load):

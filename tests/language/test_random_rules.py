@@ -77,12 +77,11 @@ def test_stages_solve_as_the_table_does(load, monkeypatch, seed):
 def test_stages_refuse_just_what_expansion_does(load, monkeypatch, seed):
     def verdict():
         try:
-            load(text_of(random_model(seed, careless=0.1)))
-        except ap.ModelError as error:
-            return "the rules fail" in str(error) or "refused"
-        return "accepted"
+            return "in stages" if load(text_of(random_model(seed, careless=0.1))).stages else "expanded"
+        except ap.ModelError:
+            return "refused"
 
-    expected = verdict()
+    expected = "refused" if verdict() == "refused" else "in stages"
     in_stages(monkeypatch, with_menus=seed % 2 == 0)
     assert verdict() == expected
 

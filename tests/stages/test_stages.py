@@ -111,7 +111,7 @@ def test_fractions(monkeypatch):
 )
 def test_or_says_why_not(call, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(ap.ModelError, match=r"needs the whole table .* about 3\.\de\+09 transitions"):
+    with pytest.raises(ap.ModelError, match=r"needs the whole table .* about 3\.\d+e\+09 transitions"):
         repr(call(ap.load("lost_sales", {"lead": 7})))
 
 
@@ -229,3 +229,100 @@ def test_the_limit_is_on_merged_transitions(monkeypatch, load):
           go: {let: {d: "[uniform(0, 9) for k in range(12)]"}, next: {x: (x + sum(d)) % 100}}
     """)
     assert mdp.transitions.size == 100 * 100
+
+
+CONTRACT = """
+parameters: {fee: 200}
+variables: {signed: 0..1, x: 0..3}
+let: {d: "uniform(0, 3)"}
+actions:
+  keep: {cost: x + 1 - signed, next: {x: d}}
+  switch: {cost: x + fee, next: {x: d, signed: 1 - signed}}
+"""
+
+
+@pytest.mark.parametrize("fee", [20, 200, 1e5])
+def test_a_one_off_cost_is_not_taken_for_several_gains(load, monkeypatch, fee):
+    in_stages(monkeypatch)
+    monkeypatch.setattr(limits, "EXPANDED_TRANSITIONS", 10)
+    solution = ap.solve(load(CONTRACT, parameters={"fee": fee}), tolerance=1e-6)
+    assert solution.start_gain == pytest.approx(1.5) and solution.action("signed=0,x=0") == "switch"
+
+
+def test_a_fixed_cost_does_not_blur_the_bias(load):
+    plain = ap.solve(ap.load("lost_sales"))
+    dear = ap.solve(load(bundled()["lost_sales"].read_text().replace("cost: ", "cost: 1e8 + ")))
+    assert dear.counts.staged_sweeps and dear.bias == pytest.approx(plain.bias, abs=1e-3)
+
+
+REPAIRER = """
+variables:
+  m: {size: 3, values: [good, worn, down]}
+actions:
+  fix:
+    for: {i: 0..2, how: [well, badly]}
+    when: m[i] != good or i == 0
+    let: {w: "[bernoulli(0.1 + 0.2 * k) for k in range(3)]"}
+    cost: 5 * sum(x == down for x in m) + (6 / m[i] if m[i] != good else 0) + (how == well)
+    outcomes:
+      - p: 0.5 if how == badly else 0.9
+        next: {m: "[good if k == i else min(m[k] + w[k], 2) for k in range(3)]"}
+      - {p: 0.5 if how == badly else 0.1, next: {"m[i]": down}}
+"""
+
+
+def test_a_choice_that_indexes_the_state_is_staged_choice_by_choice(load, monkeypatch):
+    expected = ap.solve(load(REPAIRER))
+    in_stages(monkeypatch)
+    found = ap.solve(load(REPAIRER))
+    assert len(found.mdp.stages.pipelines) == 6 and not found.counts.rounds
+    assert found.start_gain == pytest.approx(expected.start_gain, rel=1e-9)
+    assert found.action_values == pytest.approx(expected.action_values, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        ("{when: '[1, 2][x == 900 and 2] > 0'}", "the index 2 is not"),
+        ("{when: x == 900, outcomes: [{p: 0}]}", "probabilities sum to 0"),
+        ("{let: {unused: 1 / (x - 900)}}", "division by zero"),
+    ],
+)
+def test_stages_overlook_no_fault(refusal, monkeypatch, action, message):
+    in_stages(monkeypatch)
+    assert message in refusal(f"{{variables: {{x: 0..99999}}, actions: {{wait: {{}}, other: {action}}}}}")
+
+
+def test_probabilities_that_sum_to_one_only_in_the_mean_are_expanded(load, monkeypatch):
+    in_stages(monkeypatch)
+    outcomes = '[{let: {d: "uniform(0, 2)"}, p: d / 2, reward: d}, {p: 0.5}]'
+    mdp = load(f"{{variables: {{x: 0..1}}, actions: {{go: {{outcomes: {outcomes}}}}}}}")
+    assert mdp.stages is None and mdp.reward == pytest.approx([5 / 6] * 2)
+
+
+def test_a_model_that_proves_larger_than_its_sample_is_staged(load, monkeypatch):
+    monkeypatch.setattr(limits, "EXPANDED_TRANSITIONS", 150_000)
+    mdp = load("""
+        variables: {x: 0..99999}
+        actions:
+          go: {let: {d: "uniform(0, 99999 * (x == 0))"}, reward: x > 0, next: {x: d}}
+    """)
+    assert mdp.stages is not None
+    assert ap.solve(mdp).start_gain == pytest.approx(0.99999 / 1.99999)
+
+
+def test_samples_of_many_payments_are_drawn_in_turn(load):
+    mdp = load("""
+        variables: {x: 0..999}
+        actions:
+          go:
+            let: {d: "[poisson(5) for k in range(5)]"}
+            cost: sum(d[k] * 100 ** k for k in range(5)) / 1e8
+            next: {x: (x + 1) % 1000}
+    """)
+    assert ap.learn(mdp, steps=20_000).mean_reward[0] == pytest.approx(5.0505, rel=0.02)
+
+
+def test_reachable_states_of_a_model_with_wide_rounds(load):
+    text = bundled()["components"].read_text().replace("actions:", "where: reachable\nactions:")
+    assert len(load(text, parameters={"count": 9, "failed": 2}).states) == 3**9

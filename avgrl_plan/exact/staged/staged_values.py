@@ -31,11 +31,11 @@ TAIL_SWEEPS = 20  # times those in which the start is forgotten: enough for the 
 class StagedValues:
     """Like `PolicyValues`."""
 
-    def __init__(self, stages: Stages, choices: Choices, guess: Floats | None = None) -> None:
-        """`guess` is of the bias, but for a constant."""
+    def __init__(self, stages: Stages, choices: Choices, guess: Floats | None = None, least_sweeps: int = 0) -> None:
+        """`guess` is of the bias, but for a constant. `least_sweeps` are tried even if expanding would be quicker."""
         self.stages, self._choices = stages, choices
         self.guess = np.zeros(stages.states) if guess is None else guess
-        self._most_sweeps = sweeps_allowed(stages, choices)
+        self._most_sweeps = max(sweeps_allowed(stages, choices), least_sweeps)
         self._withheld = ""
 
     def withhold_bias(self, reason: str) -> None:
@@ -48,6 +48,11 @@ class StagedValues:
     @cached_property
     def reward_scale(self) -> float:
         return typical(self.chain.reward) or 1.0
+
+    @cached_property
+    def reward_spread(self) -> float:
+        """Errors are judged by `reward_scale`, but aimed at this, so that a large fixed cost does not blur the bias."""
+        return min(Accuracy.of_rewards(self.chain.reward).spread, self.reward_scale)
 
     def _relaxed(
         self, reward: Floats, values: Floats, wanted: Callable[[float], float], activity: str
@@ -73,7 +78,7 @@ class StagedValues:
     @cached_property
     def gain(self) -> Floats:
         reward = self.chain.reward
-        accuracy = Accuracy(None, reward, float(np.median(reward)))
+        accuracy = Accuracy.of_rewards(reward)
         relaxed = self._relaxed(
             reward, self.guess, lambda gain: accuracy.aim(np.abs([gain]))[0], "evaluating the policy"
         )
@@ -91,18 +96,20 @@ class StagedValues:
         """The bias, but for a constant. What is left of the rates adds up over the time that mixing takes."""
         if self.mixing_sweeps is None:
             return None
-        wanted = BIAS_ACCURACY * self.reward_scale / self.mixing_sweeps
-        relaxed = self._relaxed(self.chain.reward, self.guess, lambda gain: wanted, "finding the bias")
-        if relaxed is None or relaxed.width > wanted:
+        share = BIAS_ACCURACY / self.mixing_sweeps
+        relaxed = self._relaxed(
+            self.chain.reward, self.guess, lambda gain: share * self.reward_spread, "finding the bias"
+        )
+        if relaxed is None or relaxed.width > share * self.reward_scale:
             return None
         self.guess = relaxed.values
         return relaxed.values
 
     def second_order(self, values: Floats) -> Relaxed | None:
         """The policy's evaluation for a reward of minus these values. Its gain is thus minus their mean."""
-        wanted = BIAS_ACCURACY * self.reward_scale
+        wanted = BIAS_ACCURACY * self.reward_spread
         relaxed = self._relaxed(-values, np.zeros(len(values)), lambda gain: wanted, "centering the bias")
-        return relaxed if relaxed and relaxed.width <= wanted else None
+        return relaxed if relaxed and relaxed.width <= BIAS_ACCURACY * self.reward_scale else None
 
     @cached_property
     def bias(self) -> Floats:

@@ -33,6 +33,11 @@ SAMPLED_CHOICES = 2_000_000  # states times codes, for which `when` is tried in 
 OPERATION_TIME, TRANSITION_TIME = 12, 80  # nanoseconds: for an operation on one pair; to make and solve a transition
 
 
+class PastTheLimit(Exception):
+    def __init__(self, transitions: float) -> None:
+        self.transitions = transitions  # that the whole would have, at the rate so far
+
+
 class Estimate(NamedTuple):
     pairs: float
     transitions: float
@@ -47,7 +52,7 @@ def expanding_time(rules: Rules, size: Estimate) -> float:
     return size.pairs * operations * OPERATION_TIME + size.transitions * TRANSITION_TIME
 
 
-def estimate(namespace: Namespace) -> Estimate:
+def estimate(namespace: Namespace, by_payment: bool = True) -> Estimate:
     """From a sample; or, for a model with no draws that is within the limit anyway, the most that it can have."""
     rules, states = namespace.rules, namespace.states
     most = len(states) * sum(len(recipe.outcomes) * recipe.action.arguments.size for recipe in rules.recipes)
@@ -60,7 +65,7 @@ def estimate(namespace: Namespace) -> Estimate:
     sample = rng.permutation(len(rows))[:SAMPLED_PAIRS]
     pairs = outcomes = 0
     try:
-        for piece in Expander(rules, states, first_piece=1).of_pairs(cells[rows[sample]], codes[sample]):
+        for piece in Expander(rules, states, by_payment, first_piece=1).of_pairs(cells[rows[sample]], codes[sample]):
             pairs += len(piece.row)
             outcomes += len(piece.expanded.outcomes.pair)
             if outcomes > SLICE_ROWS:
@@ -73,7 +78,7 @@ def estimate(namespace: Namespace) -> Estimate:
 
 def too_many(transitions: float, states: int) -> str:
     return (
-        f"the rules would expand to about {transitions:.2g} transitions over {states:,} states; "
+        f"the rules would expand to about {transitions:.3g} transitions over {states:,} states; "
         f"the limit is {limits.EXPANDED_TRANSITIONS:,}"
     )
 
@@ -92,8 +97,9 @@ def whole_draft(namespace: Namespace) -> Draft:
 
 
 def draft_of_pairs(namespace: Namespace, states: Indices, codes: Indices) -> Draft:
-    """The model with only these pairs, which are in order and leave out no state."""
-    pieces = Expander(namespace.rules, namespace.states).of_pairs(namespace.states.cells_of(states), codes)
+    """The model with only these pairs, which are in order and leave out no state. Outcomes that end alike are one."""
+    expander = Expander(namespace.rules, namespace.states, by_payment=False)
+    pieces = expander.of_pairs(namespace.states.cells_of(states), codes)
     return _draft(namespace, (piece._replace(row=states[piece.row]) for piece in pieces))
 
 
@@ -149,7 +155,7 @@ class _Table:
         done = (state[-1] + 1) / len(self.actions)
         progress.report("expanding the rules", done)
         if (size := len(self.successor.array) + len(outcomes.pair)) > limits.EXPANDED_TRANSITIONS:
-            raise ModelError(too_many(size / done, len(self.actions)))
+            raise PastTheLimit(size / done)
         self.actions[state[0] : state[-1] + 1] += np.bincount(state - state[0]).astype(INDEX)
         self.lump_sum.add_by_outcome(outcomes.lump_sum, counts)
         self.rate_by_outcome.add_by_outcome(outcomes.reward_rate, counts)

@@ -46,8 +46,9 @@ class Expanded(NamedTuple):
 class Slice:
     """Some cells of the grid, which are its *rows*."""
 
-    def __init__(self, rules: Rules, states: States, cells: Indices) -> None:
-        """Every successor must be one of `states`."""
+    def __init__(self, rules: Rules, states: States, cells: Indices, by_payment: bool = True) -> None:
+        """Every successor must be one of `states`. Unless `by_payment`, outcomes that end alike pay their mean."""
+        self._by_payment = by_payment
         self._rules, self._states, self._cells = rules, states, cells
         self._scope = rules.scope(cells)
         compute(rules.lets, self._scope)
@@ -100,7 +101,7 @@ class Slice:
     def outcomes(self, outcome: Outcome, pairs: Branches, rows: Indices) -> Outcomes:
         """Of one entry in an action's list. The sources of `pairs` are positions in `rows`."""
         course, grid = outcome.course, self._rules.grid
-        pairs, fan = follow(course, pairs, by_payment=True)
+        pairs, fan = follow(course, pairs, self._by_payment)
         cell = self._cells[rows[pairs.source]]
         shift = np.zeros(len(fan.branches.source), np.int64)
         for element, position in outcome.positions.items():
@@ -111,7 +112,7 @@ class Slice:
                 cell += pairs.scope[position] * grid.strides[element]
         shift_of = fan.branches.scope.given(shift)
         told_apart = [shift_of, *filter(course.is_late, (outcome.duration, outcome.reward_rate))]
-        branches = fan.branches.merged(map(fan.branches.scope.__getitem__, told_apart), by_payment=True)
+        branches = fan.branches.merged(map(fan.branches.scope.__getitem__, told_apart), self._by_payment)
         fan = fan._replace(branches=branches)
         row, branch = fan.unfolded() if course.moves else (slice(None), fan.case)
 

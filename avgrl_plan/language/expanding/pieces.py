@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +26,9 @@ class Piece(NamedTuple):
 
 
 class Expander:
-    def __init__(self, rules: Rules, states: States, first_piece: int = FIRST_PIECE) -> None:
-        self._rules, self._states = rules, states
+    def __init__(self, rules: Rules, states: States, by_payment: bool = True, first_piece: int = FIRST_PIECE) -> None:
+        self._rules = rules
+        self._slice = partial(Slice, rules, states, by_payment=by_payment)
         most_outcomes = max(len(recipe.outcomes) for recipe in rules.recipes)
         self._pairs_a_piece = first_piece if rules.has_draws else SLICE_ROWS // max(most_outcomes, 1)
 
@@ -34,7 +36,7 @@ class Expander:
         """Each with the position of its first cell. Their pairs can be listed at once."""
         step = max(1, SLICE_ROWS // self._rules.codes)
         for start in range(0, len(cells), step):
-            yield start, Slice(self._rules, self._states, cells[start : start + step])
+            yield start, self._slice(cells[start : start + step])
 
     def of_cells(self, cells: Indices) -> Iterator[Piece]:
         """All their pairs, in order."""
@@ -44,7 +46,7 @@ class Expander:
     def of_pairs(self, cells: Indices, codes: Indices) -> Iterator[Piece]:
         for start in range(0, len(cells), SLICE_ROWS):
             own = slice(start, start + SLICE_ROWS)
-            some = Slice(self._rules, self._states, cells[own])
+            some = self._slice(cells[own])
             yield from self._pieces(some, start, np.arange(len(cells[own])), codes[own])
 
     def _pieces(self, some: Slice, first_row: int, rows: Indices, codes: Indices) -> Iterator[Piece]:

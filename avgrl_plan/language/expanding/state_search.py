@@ -15,7 +15,6 @@ from ...support import progress
 from ...support.arrays import INDEX, Array, Indices, frozen, offsets
 from ..branching.branches import Branches
 from ..branching.draws import TooManyRows
-from ..expressions.scope import SLICE_ROWS
 from ..reading.rules import Rules
 from .allowed_cells import allowed_cells, meets_where
 from .pair_outcomes import Slice
@@ -90,7 +89,7 @@ def _require_few_enough(states: float) -> None:
 def _reachable_cells(rules: Rules, shortcut: Shortcut) -> Indices:
     """Breadth first. A cell that `where` rules out is not entered; expanding the model then names the way to it."""
     every_cell = States(rules.grid)
-    search = _Search(rules, Expander(rules, every_cell))
+    search = _Search(rules, Expander(rules, every_cell, by_payment=False))
     start, _ = start_of(rules, every_cell, first_allowed_cell(rules))
     frontier, steps = search.enter(start, start)
     has_tried_shortcut = False
@@ -100,7 +99,9 @@ def _reachable_cells(rules: Rules, shortcut: Shortcut) -> Indices:
                 return cells
             has_tried_shortcut = True
         progress.report(f"finding the reachable states: {search.seen.count:,} so far")
-        frontier, steps = search.advance(frontier, steps)
+        now = search.cells_a_round
+        found, found_steps = search.advance(frontier[:now], steps[:now])
+        frontier, steps = np.append(frontier[now:], found), np.append(steps[now:], found_steps)
     return search.seen.all()
 
 
@@ -112,7 +113,17 @@ class _Search:
         self._rules, self._expander = rules, expander
         self.seen = _CellSet()
         self.transitions = 0  # of the cells that have been left
-        self._reach = 1  # of the guesses, in steps
+        self._cells_left = 0
+        self._reach = 0  # of the guesses, in steps
+
+    @property
+    def _transitions_a_cell(self) -> float:
+        return max(self.transitions / max(self._cells_left, 1), 1)
+
+    @property
+    def cells_a_round(self) -> int:
+        """So that no round takes the search far past `LONG_SEARCH`."""
+        return max(1, int(LONG_SEARCH / self._transitions_a_cell)) if self._cells_left else 1
 
     def enter(self, sources: Indices, targets: Indices) -> tuple[Indices, Indices]:
         """The targets that are new, each with the step that led to it."""
@@ -124,16 +135,16 @@ class _Search:
         return targets[new], targets[new] - sources[first[new]]
 
     def advance(self, frontier: Indices, steps: Indices) -> tuple[Indices, Indices]:
-        room = ROUND_TRANSITIONS * self.seen.count // (len(frontier) * max(self.transitions, self.seen.count))
-        reach, self._reach = min(self._reach, room), 0
+        room = int(ROUND_TRANSITIONS / self._transitions_a_cell) // len(frontier)
+        reach = min(self._reach, room)
         if reach:
             with suppress(ModelError, TooManyRows):  # a guess may be a cell in which the rules make no sense
                 advanced = self._advance_with_guesses(frontier, steps, reach)
                 self._reach = 2 * reach
                 return advanced
         self._reach = 1
-        found = [self.enter(*self._edges(frontier[i : i + SLICE_ROWS])) for i in range(0, len(frontier), SLICE_ROWS)]
-        return np.concatenate([cells for cells, _ in found]), np.concatenate([steps for _, steps in found])
+        self._cells_left += len(frontier)
+        return self.enter(*self._edges(frontier))
 
     def _advance_with_guesses(self, frontier: Indices, steps: Indices, reach: int) -> tuple[Indices, Indices]:
         guesses = np.unique(frontier[:, None] + steps[:, None] * np.arange(1, reach + 1))
@@ -141,11 +152,14 @@ class _Search:
         guesses = guesses[~self.seen.holds(guesses) & meets_where(self._rules, guesses)]
         cells = np.union1d(frontier, guesses)
         sources, targets = self._edges(cells, counted=False)
-        source, target = np.searchsorted(cells, sources), np.searchsorted(cells, targets).clip(max=len(cells) - 1)
+        source = np.searchsorted(cells, sources)
+        target = np.searchsorted(cells, targets).clip(max=len(cells) - 1)
         inner = cells[target] == targets
-        graph = Digraph(frozen(offsets(np.bincount(source[inner], minlength=len(cells)))), frozen(target[inner], INDEX))
+        first = offsets(np.bincount(source[inner], minlength=len(cells)))
+        graph = Digraph(frozen(first), frozen(target[inner], INDEX))
         reached = distances(graph, np.searchsorted(cells, frontier)) >= 0
         self.seen.add(np.intersect1d(cells[reached], guesses))
+        self._cells_left += int(reached.sum())
         self._count(int(reached[source].sum()))
         return self.enter(sources[reached[source]], targets[reached[source]])
 

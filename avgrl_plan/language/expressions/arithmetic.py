@@ -174,9 +174,8 @@ class Arithmetic:
         """A position in a list."""
         x = rounding.snap(self.number(x))
         wrong = (x < 0) | (x >= length) | (x % 1 != 0)
-        self._fail_where(
-            wrong, f"an index is not a whole number from 0 to {length - 1}" if length else "the list is empty"
-        )
+        fault = f"is not a whole number from 0 to {length - 1}" if length else "is into an empty list"
+        self._fail_where(wrong, lambda row: f"the index {self._scope.label(select(x, row))} {fault}")
         return np.where(wrong, 0, x).astype(np.intp)[()]
 
     def nested_index(self, outer: Any, inner: Any, length: int) -> Any:

@@ -51,10 +51,9 @@ class Builder:
         if kind not in DRAWS and not any(isinstance(given, Operation) for given in inputs):
             with suppress(ModelError):  # then it fails later, if there is a row in which it counts
                 return apply(kind, inputs, self.scope)
-        spans = [given.interval if isinstance(given, Operation) else intervals.around(given) for given in inputs]
+        spans = list(map(_span, inputs))
         interval = intervals.after(kind, spans)
-        is_small = all(span.largest < HUGE for span in (interval, *spans))
-        if kind in NEVER_FAIL or (kind in FAIL_IF_HUGE and is_small):
+        if _cannot_fail(kind, [interval, *spans]):
             guard = None
         key = (kind, guard, *map(_identity, inputs))
         if key in self._made:
@@ -64,6 +63,18 @@ class Builder:
         if not operation.is_draw:  # two draws that are written alike are still independent
             self._made[key] = operation
         return operation
+
+
+def _cannot_fail(kind: str, spans: list[intervals.Interval]) -> bool:
+    return kind in NEVER_FAIL or (kind in FAIL_IF_HUGE and all(span.largest < HUGE for span in spans))
+
+
+def may_fail(operation: Operation) -> bool:
+    return not _cannot_fail(operation.kind, list(map(_span, (operation, *operation.inputs))))
+
+
+def _span(value: Any) -> intervals.Interval:
+    return value.interval if isinstance(value, Operation) else intervals.around(value)
 
 
 def _identity(value: Any) -> Any:

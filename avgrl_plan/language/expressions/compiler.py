@@ -16,7 +16,7 @@ from ...errors import ModelError, quoted, suggestion
 from ...parsing.yaml_tree import LineError
 from .arithmetic import value_in
 from .builder import Builder, Context
-from .lists import as_list, indexed, require_room, within_limits
+from .lists import as_list, first_position_of, in_rising_order, indexed, require_room, within_limits
 from .operations import Operation
 from .scope import Scope
 from .syntax import DRAWS, Expression
@@ -215,6 +215,12 @@ class _Compiler:
             return self._total(name, as_list(arguments[0]) if len(arguments) == 1 else arguments)
         if name == "len":
             return Fraction(len(as_list(arguments[0])))
+        if name == "sorted":
+            return in_rising_order(self.context, as_list(arguments[0]))
+        if name in ("argmin", "argmax"):
+            return first_position_of(
+                self.context, self._total(name.removeprefix("arg"), as_list(arguments[0])), arguments[0]
+            )
         if name == "enumerate":
             return _zipped([_range(len(as_list(arguments[0]))), arguments[0]])
         if name == "zip":

@@ -90,3 +90,22 @@ def _picked(context: Context, items: list[Any], position: Operation) -> Any:
     return context.make(
         "look_up", position, np.array(list(map(scope.numeric, items)), object if scope.exact else float)
     )
+
+
+def in_rising_order(context: Context, items: list[Any]) -> list[Any]:
+    """An insertion sort, whose steps do not depend on the values."""
+    context.builder.spend(len(items) * (len(items) - 1) // 2)
+    ordered: list[Any] = []
+    for item in items:
+        for i, other in enumerate(ordered):
+            ordered[i], item = context.make("min", other, item), context.make("max", other, item)
+        ordered.append(context.make("number", item))
+    return ordered
+
+
+def first_position_of(context: Context, value: Any, items: list[Any]) -> Any:
+    """The value must be among them."""
+    position: Any = Fraction(len(items) - 1)
+    for i in reversed(range(len(items) - 1)):
+        position = context.choose(context.make("equal", items[i], value), Fraction(i), position)
+    return position

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .intervals import UNKNOWN, Interval
+from .symbols import is_named
 from .syntax import DRAWS, Expression
 
 GIVEN = "given"  # the kind of a variable or an action's argument, whose values a scope is told
@@ -23,11 +24,13 @@ class Operation:
     guard: Operation | None = None  # a failure counts only where this holds, as on the chosen side of an `if`
     source: Expression | None = None  # to quote in an error
     interval: Interval = UNKNOWN
+    is_named: bool = False  # whether its values are the codes of names
     label: str = ""  # of a variable, an argument or a draw, for the example in an error
 
     def __post_init__(self) -> None:
         self.reads: list[Operation] = list(dict.fromkeys(operations_in([self.inputs, self.guard])))
         self.depth: int = 1 + max((read.depth for read in self.reads), default=0)
+        self.is_named = self.is_named or _gives_names(self.kind, self.inputs)
         self.is_random: bool = self.is_draw or any(read.is_random for read in self.reads)
 
     @property
@@ -71,3 +74,15 @@ def read_by(operations: list[Operation]) -> list[Operation]:
     """What these need from others."""
     own = set(operations)
     return list(dict.fromkeys(read for operation in operations for read in operation.reads if read not in own))
+
+
+def is_named_value(value: Any) -> bool:
+    return value.is_named if isinstance(value, Operation) else is_named(value)
+
+
+def _gives_names(kind: str, inputs: tuple[Any, ...]) -> bool:
+    if kind in ("choose", "pick", "look_up"):
+        return all(map(is_named_value, inputs[1:]))
+    if kind == "choice":
+        return all(map(is_named_value, inputs[: len(inputs) // 2]))
+    return kind == "unless" and is_named_value(inputs[0])

@@ -31,6 +31,9 @@ FUNCTIONS = {
     "any": (1, 1),
     "all": (1, 1),
     "range": (1, 3),
+    "sorted": (1, 1),
+    "argmin": (1, 1),
+    "argmax": (1, 1),
     "zip": (2, 99),
     "enumerate": (1, 1),
 }
@@ -186,13 +189,18 @@ def _check(node: Any, source: bytes, names: set[str], may_draw: bool, depth: int
         )
         node.value = typed  # type: ignore[assignment]
     elif isinstance(node, ast.Call):
+        if isinstance(node.func, ast.Attribute):
+            raise ModelError("a list has no methods; use argmin(q), argmax(q) or sum(x == 0 for x in q)")
         if not isinstance(node.func, ast.Name) or node.keywords:
             raise ModelError(
                 "a function takes its arguments in order; put an action's name such as 'serve(speed=1)' in quotes"
             )
         name = node.func.id = node.func.id.lower()
         if name in DRAWS and not may_draw:
-            raise ModelError(f"a draw such as {name}(...) must be a whole 'let' entry, or an item of a list that is")
+            raise ModelError(
+                f"a draw such as {name}(...) must be a whole 'let' entry, or a whole item of a list that is; "
+                "a condition can go inside, as in bernoulli(p if x > 0 else 0)"
+            )
         if not (arity := (FUNCTIONS | DRAWS).get(name)):
             raise ModelError(f"unknown function {quoted(name)}{suggestion(name, [*FUNCTIONS, *DRAWS])}")
         if not arity[0] <= len(node.args) <= arity[1]:

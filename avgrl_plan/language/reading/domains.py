@@ -17,12 +17,14 @@ from ..expressions.lists import require_room
 from ..expressions.rounding import floor, noise_in, snap
 from ..expressions.scope import Scope
 from ..expressions.symbols import is_named
-from ..expressions.syntax import TRUTHS
+from ..expressions.syntax import GRAMMAR_WORDS, TRUTHS
 
 LARGEST_END = EXACT_BELOW / 2  # of a range, so that the distance between two values is exact too
 VALUES_SHOWN = 8  # in a message
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_RANGE = re.compile(r"(.+?)\.\.(.+?)(?:\s(?:step|by)\s(.+))?", re.IGNORECASE | re.DOTALL)
+# `step` may also be a parameter, so here it must follow an operand.
+_AFTER_OPERAND = r"(?<=[\w)\]])" + "".join(rf"(?<!\b{word})" for word in sorted(GRAMMAR_WORDS))
+_RANGE = re.compile(rf"(.+?)\.\.(.+?)(?:{_AFTER_OPERAND}\s+(?:step|by)\s(.+))?", re.IGNORECASE | re.DOTALL)
 
 
 class Domain:
@@ -35,7 +37,12 @@ class Domain:
         self._listed: Array | None = None
         self._low = 0
         if isinstance(node, str) and (parts := _RANGE.fullmatch(node)):
-            low, high = (snap(scope.numeric(constant(end))) for end in parts.group(1, 2))
+            ends = list(map(constant, parts.group(1, 2)))
+            if any(isinstance(end, list) for end in ends):
+                raise ModelError(
+                    "a range ends at a number; give all the elements the widest, and narrow each with 'where'"
+                )
+            low, high = (snap(scope.numeric(end)) for end in ends)
             if parts[3] is not None:
                 self._list(_stepped(node, low, high, scope.numeric(constant(parts[3]))))
             elif low % 1 or high % 1 or not -LARGEST_END < low <= high < LARGEST_END:
@@ -60,6 +67,10 @@ class Domain:
         self._listed = np.array([self.scope.numeric(value) for value in values], object if self.scope.exact else float)
         if all(isinstance(value, bool) for value in values):
             self._labels = np.array([str(value).lower() for value in values], object)
+
+    @property
+    def is_named(self) -> bool:
+        return is_named(self._listed)
 
     def interval(self, first: Any, last: Any) -> Interval:
         """One that holds the values from each `first` position to its `last`."""

@@ -35,7 +35,9 @@ class Grid:
             self.members[name] = name if size is None else [f"{name}[{i}]" for i in range(size)]
             self.domains |= dict.fromkeys([name] if size is None else self.members[name], domain)
         self.operations = {
-            element: Operation(GIVEN, interval=domain.interval(0, domain.size - 1), label=element)
+            element: Operation(
+                GIVEN, interval=domain.interval(0, domain.size - 1), is_named=domain.is_named, label=element
+            )
             for element, domain in self.domains.items()
         }
         self.strides: dict[str, int] = {}

@@ -1,15 +1,14 @@
 """Turn some operations on some axes into a stage.
 
-Each axis has a *table*: for each of its positions, the values that are still needed. A *merge* takes every
-combination of some axes through its operations, forgets what nothing later needs, and makes the distinct results
-new axes. A combination may be one that no state leads to, so a failure is only noted.
+A *merge* takes every combination of those axes through its operations, forgets what nothing later needs, and makes the
+distinct results new axes. A combination may be one that no state leads to, so a failure is only noted.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -28,12 +27,11 @@ from ..branching.draws import TooManyRows
 from ..expressions.operations import Operation
 from ..expressions.scope import SLICE_ROWS, Scope, select
 from ..expressions.symbols import Symbols
-
-Table = dict[Operation, Array]
+from .axes import Table, as_axes
 
 SAMPLED_ROWS, SAMPLED_ENTRIES = 4096, 10_000  # at most, for a size: a few milliseconds' work
-FIRST_ROWS, GROWTH = 32, 16  # the first rows that are taken at once, and by how much the next may be more
-NEAR_PRODUCT = 1.5  # how many times more combinations two axes may have than the one that they replace
+SAMPLE_ERROR = 2  # times the limit: a stage that seemed to be within it is given up here
+FIRST_ROWS, GROWTH = 32, 16  # a row may have a million branches, so the first blocks are small and grow by steps
 
 
 class Size(NamedTuple):
@@ -68,6 +66,7 @@ class Merge:
     kept: list[Operation]
     terms: list[Term]
     symbols: Symbols
+    by_payment: bool  # whether outcomes that pay differently stay apart
 
     @cached_property
     def course(self) -> Course:
@@ -81,7 +80,7 @@ class Merge:
         sample = rng.choice(rows, min(rows, SAMPLED_ROWS), replace=False)
         blocks: list[_Block] = []
         try:
-            for block in self._blocks(sample, by_payment=False, entries=SAMPLED_ENTRIES):
+            for block in self._blocks(sample, entries=SAMPLED_ENTRIES):
                 blocks.append(block)
                 if sum(len(block.column) for block in blocks) > SAMPLED_ENTRIES:
                     break
@@ -98,30 +97,32 @@ class Merge:
         likely = len(seen) + once * (once - 1) / (2 * twice + 2)
         return Size(rows, entries, max(min(likely, entries, math.prod(len(np.unique(values)) for values in table)), 1))
 
-    def built(self, by_payment: bool) -> Built:
+    def built(self, most_entries: float) -> Built:
         counts, column, probability = Growing(INDEX), Growing(INDEX), Growing(float)
         reward, failed, paid = Growing(float), Growing(bool), Growing(float)
         tables, ends = [], [0]
-        for block in self._blocks(np.arange(rows := volume(self.tables)), by_payment, SLICE_ROWS):
+        for block in self._blocks(np.arange(rows := volume(self.tables)), SLICE_ROWS):
             for whole, part in zip((counts, column, probability, reward, failed), block, strict=False):
                 whole.extend(part)
             paid.extend(() if block.paid is None else block.paid)
             tables.append(block.table)
             ends.append(len(column.array))
+            if ends[-1] > SAMPLE_ERROR * most_entries:
+                raise TooManyRows(ends[-1])
             progress.report("finding the model's stages", len(counts.array) / rows)
         table, column_of = _one_table(tables)
-        new_tables, renumbered = _as_axes(dict(zip(self.kept, table, strict=True)))
+        new_tables, renumbered = as_axes(dict(zip(self.kept, table, strict=True)))
         for own, (start, stop) in zip(column_of, itertools.pairwise(ends), strict=True):
             column.array[start:stop] = renumbered[own][column.array[start:stop]]
         matrix = Matrix(offsets(counts.array), column.array, probability.array, reward.array)
-        return Built(matrix, failed.array, paid.array if by_payment else None, new_tables)
+        return Built(matrix, failed.array, paid.array if self.by_payment else None, new_tables)
 
-    def _blocks(self, rows: Indices, by_payment: bool, entries: int) -> Iterator[_Block]:
+    def _blocks(self, rows: Indices, entries: int) -> Iterator[_Block]:
         """Each of about so many entries."""
         done, count = 0, FIRST_ROWS if self.course.moves else entries
         while done < len(rows):
             try:
-                block = self._block(rows[done : done + count], by_payment)
+                block = self._block(rows[done : done + count])
             except TooManyRows:
                 if count == 1:
                     raise
@@ -131,7 +132,8 @@ class Merge:
             done += count
             count = max(min(GROWTH * count, count * entries // max(len(block.column), count)), 1)
 
-    def _block(self, numbers: Indices, by_payment: bool) -> _Block:
+    def _block(self, numbers: Indices) -> _Block:
+        by_payment = self.by_payment
         course, scope = self.course, Scope(self.symbols, False, len(numbers), tolerant=True)
         for axis in reversed(list(self.tables)):
             numbers, position = np.divmod(numbers, axis.size)
@@ -185,45 +187,3 @@ def _one_table(tables: list[list[Array]]) -> tuple[list[Array], list[Indices]]:
     columns = list(map(np.concatenate, zip(*tables, strict=True)))
     first, group = distinct_rows(columns, sum(sizes))
     return [column[first] for column in columns], np.split(group, np.cumsum(sizes)[:-1])
-
-
-def _as_axes(table: Table) -> tuple[dict[Axis, Table], Indices]:
-    """Several small axes serve later stages better than one large one, even at the price of some idle combinations.
-
-    Also returns, for each row of the table, its number among the combinations of the new axes.
-    """
-    rows = len(next(iter(table.values()), [None]))
-    if not rows:  # no choice gets this far
-        return {Axis(1): {value: np.zeros(1, column.dtype) for value, column in table.items()}}, np.zeros(0, np.int64)
-
-    ranks = {value: distinct_rows([column], rows).group for value, column in table.items()}
-
-    def count(values: list[Operation]) -> int:
-        return len(distinct_rows((ranks[value] for value in values), rows).first)
-
-    parts, rest, split_off = [], list(table), 1
-    for group in _dependent_groups(list(table), count)[:-1]:
-        others = [value for value in rest if value not in group]
-        if split_off * count(group) * count(others) <= NEAR_PRODUCT * rows:
-            parts.append(group)
-            rest, split_off = others, split_off * count(group)
-    tables, number = {}, np.zeros(rows, np.int64)
-    for part in [*parts, rest] if table else ():
-        first, position = distinct_rows((ranks[value] for value in part), rows)
-        tables[Axis(len(first))] = {value: table[value][first] for value in part}
-        number = number * len(first) + position
-    return tables, number
-
-
-def _dependent_groups(values: list[Operation], count: Callable[[list[Operation]], int]) -> list[list[Operation]]:
-    """Two values go together if most of their combinations do not occur. The largest group comes last."""
-    alone = {value: count([value]) for value in values}
-    groups: list[list[Operation]] = []
-    for value in values:
-        linked = [
-            group
-            for group in groups
-            if any(NEAR_PRODUCT * count([value, other]) < alone[value] * alone[other] for other in group)
-        ]
-        groups = [group for group in groups if group not in linked] + [[*itertools.chain(*linked), value]]
-    return sorted(groups, key=count)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import limits
 from ...model.measure import sign_of
 from ...stages.pipeline import CHOICE_TIME, Pipeline
 from ...stages.stage import UNAVAILABLE, Axis, volume
@@ -14,48 +15,63 @@ from ...support.arrays import Floats
 from ..branching.branches import Branches, follow
 from ..branching.course import Course, Term
 from ..branching.terms import terms_of
+from ..expressions.builder import may_fail
 from ..expressions.operations import Operation, in_order, read_by
 from ..reading.grid import Grid
-from ..reading.rules import Recipe, Rules
+from ..reading.rules import Rules
+from .axes import Table
 from .menus import cell_scopes, menus_for
-from .merges import Table
-from .one_outcome import one_outcome
+from .plain_action import PlainAction, one_for_each_choice, plain_action
 from .stage_search import Tactic, Work, find_stages
 
 QUICK_ENTRIES = 500_000  # of a stage, in a search that may be given up for another
+MOST_SEPARATE_CHOICES = 64  # each takes a search, and may hold a reward for each cell
 WORTH_A_SEARCH = 10e6  # nanoseconds for a backup, at which a solve takes as long as a search
 
 
-def can_be_staged(rules: Rules) -> bool:
-    """In stages, every step takes one unit of time."""
+def why_no_stages(rules: Rules) -> str | None:
     has_rates = any(recipe.action.by_rate for recipe in rules.recipes)
-    has_durations = any(outcome.duration is not None for recipe in rules.recipes for outcome in recipe.outcomes)
-    return not has_rates and not has_durations
+    if has_rates or any(outcome.duration is not None for recipe in rules.recipes for outcome in recipe.outcomes):
+        return "they know no rates or durations"
+    if rules.grid.size > limits.STATES:
+        return f"the variables have more than {limits.STATES:,} combinations"
+    return None
 
 
 def pipelines_of(rules: Rules, most_entries: float, by_payment: bool) -> tuple[Pipeline, ...] | None:
-    """One for each action that can be taken. None if some action has no stages within `most_entries`."""
+    """In the order of their codes. None if some action has no stages within `most_entries`."""
     pipelines = []
     for recipe in rules.recipes:
-        if recipe.outcomes:
-            if (pipeline := _Staging(rules, recipe, by_payment).best(most_entries)) is None:
-                return None
-            pipelines.append(pipeline)
-    return tuple(pipelines)
+        whole = plain_action(recipe, rules)
+        for action in one_for_each_choice(whole) if _indexes_by_choice(whole) else [whole]:
+            if action.can_be_taken:
+                if (pipeline := _Staging(rules, action, by_payment).best(most_entries)) is None:
+                    return None
+                pipelines.append(pipeline)
+    return tuple(pipelines) or None
+
+
+def _indexes_by_choice(action: PlainAction) -> bool:
+    """`wear[machine]` reads every machine's wear, unless each choice of machine is an action of its own."""
+    if action.arguments.size > MOST_SEPARATE_CHOICES:
+        return False
+    arguments = set(action.arguments.operations.values())
+    picks = [operation for operation in in_order(action.values) if operation.kind == "pick"]
+    return any(not arguments.isdisjoint(read_by(in_order([pick.inputs[0]]))) for pick in picks)
 
 
 class _Staging:
     """What the state alone settles needs no stage, so it is taken out first."""
 
-    def __init__(self, rules: Rules, recipe: Recipe, by_payment: bool) -> None:
-        self._rules, self._recipe, self._by_payment = rules, recipe, by_payment
-        self._outcome = one_outcome(recipe, rules.grid)
-        self._state_tables, self._argument_tables = _tables(rules.grid), _tables(recipe.action.arguments)
-        self._arguments = set(recipe.action.arguments.operations.values())
-        gates, terms = _conditions(recipe.when), self._all_terms()
+    def __init__(self, rules: Rules, action: PlainAction, by_payment: bool) -> None:
+        self._rules, self._action, self._by_payment = rules, action, by_payment
+        self._state_tables, self._argument_tables = _tables(rules.grid), _tables(action.arguments)
+        self._arguments = set(action.arguments.operations.values())
+        gates, terms = _conditions(action.when), self._all_terms()
         self._gates = [gate for gate in gates if not self._is_by_cell(gate)]
         self._terms = [term for term in terms if not self._is_by_cell(term.value)]
-        self._own = Course(list(filter(self._is_by_cell, gates)), [], [t for t in terms if self._is_by_cell(t.value)])
+        own_terms = [term for term in terms if self._is_by_cell(term.value)]
+        self._own = Course(list(filter(self._is_by_cell, gates)), [], own_terms)
 
     def best(self, most_entries: float) -> Pipeline | None:
         """Further tactics are tried while they could save more time than they take."""
@@ -77,8 +93,8 @@ class _Staging:
         sign = sign_of(self._rules.program.payment_keys.objective)
         return [
             Term(part.value, sign * term.factor * part.factor)
-            for term in self._outcome.terms
-            for part in terms_of(term.value, getattr(term.value, "source", None), self._recipe.builder, lambda _: True)
+            for term in self._action.terms
+            for part in terms_of(term.value, getattr(term.value, "source", None), self._action.builder, lambda _: True)
         ]
 
     def _is_by_cell(self, value: Any) -> bool:
@@ -94,12 +110,14 @@ class _Staging:
             return None
         menus, (reward, failed) = None, self._by_cell()
         if with_menus:
-            if (made := menus_for(self._gates, self._rules, self._recipe.action.arguments)) is None:
+            if (made := menus_for(self._gates, self._rules, self._action.arguments)) is None:
                 return None
             menus, failed_menus = made
-            reward, failed = np.zeros(len(failed_menus)) if reward is None else reward, failed_menus | failed
+            failed = failed | failed_menus
+            if reward is None:
+                reward = np.zeros(len(failed))
         return Pipeline(
-            self._recipe.first_code,
+            self._action.first_code,
             tuple(self._state_tables),
             tuple(self._argument_tables),
             tuple(found.stages),
@@ -114,7 +132,7 @@ class _Staging:
         """Those of the next state that vary, each with its stride; and what the others add to its cell."""
         positions: dict[Operation, int] = Counter()
         strides, next_cell = self._rules.grid.strides, 0
-        for element, position in self._outcome.positions.items():
+        for element, position in self._action.positions.items():
             if isinstance(position, Operation):
                 positions[position] += strides[element]
             else:
@@ -153,7 +171,7 @@ def _conditions(when: Any) -> list[Any]:
         if isinstance(part, Operation) and part.kind in ("both", "truth"):
             pending += reversed(part.inputs)
         elif isinstance(part, Operation):
-            if part.interval.may_be_false:
+            if part.interval.may_be_false or any(map(may_fail, in_order([part]))):
                 conditions.append(Operation("truth", (part,), source=part.source or when.source))
         elif not part:
             conditions.append(np.False_)

@@ -9,14 +9,14 @@ from ...support import progress
 from ...support.arrays import Indices
 from ..expanding.allowed_cells import allowed_cells
 from ..reading.rules import Rules
-from .pipelines import can_be_staged, pipelines_of
+from .pipelines import pipelines_of, why_no_stages
 
 MOST_STEPS = 1_000  # from the start; a model that is any deeper would mix too slowly for stages anyway
 
 
 def reachable_in_stages(rules: Rules, cells: Indices) -> Indices | None:
     """All that these cells can reach; None if stages cannot find that."""
-    if not rules.has_draws or not can_be_staged(rules) or rules.grid.size > limits.STATES or rules.program.root.exact:
+    if not rules.has_draws or why_no_stages(rules) or rules.program.root.exact:
         return None
     if (pipelines := pipelines_of(rules, limits.STAGE_ENTRIES, by_payment=False)) is None:
         return None

@@ -19,7 +19,8 @@ from ..branching.course import Term
 from ..branching.draws import TooManyRows
 from ..expressions.operations import Operation, in_order, operations_in, read_by
 from ..expressions.symbols import Symbols
-from .merges import Merge, Table
+from .axes import Table
+from .merges import Merge
 
 NARROWING = 0.75  # of the combinations: a certain stage that leaves more is not worth a pass of its own
 LARGEST_ARRAY = 150_000_000  # between two stages, once cut into windows; two of them take 2.4 GB
@@ -173,6 +174,7 @@ class _Search:
                 kept,
                 [term for term in self._terms if term.value in operations],
                 self._work.symbols,
+                self._by_payment,
             )
         return _Candidate(self._merges[key], frozenset(operations))
 
@@ -239,7 +241,7 @@ class _Search:
 
     def _carry_out(self, candidate: _Candidate, ends_choosing: bool) -> None:
         merge = candidate.merge
-        matrix, failed, paid, tables = merge.built(self._by_payment)
+        matrix, failed, paid, tables = merge.built(self._tactic.most_entries)
         inputs = tuple(axis for axis in merge.tables if axis not in self._open_choices)
         chosen = tuple(axis for axis in merge.tables if axis in self._open_choices)
         unchosen = [axis for axis in self._open_choices if axis not in chosen]
