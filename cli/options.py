@@ -42,6 +42,7 @@ class Model:
     minimize: Annotated[bool, _in(_READING, None, "Read the numbers as costs.", "--minimize", "--minimise")] = False
     axes: Annotated[str | None, _in(_READING, "ass|ssa|sas", "The order of P's action and state axes.")] = None
     terminal: Annotated[str | None, _in(_READING, "restart|absorb", "What follows an episode of gym:NAME.")] = None
+    rates: Annotated[bool, _in(_READING, None, "A chain's .tra holds rates.", "--rates")] = False
 
     def arguments(self) -> dict[str, Any]:
         """Those of `load`, apart from the file."""

@@ -6,14 +6,14 @@ import warnings
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ..errors import ModelError, ModelWarning, quoted
 from ..model.mdp import MDP, require_model
 from ..support.files import as_path
 from ..support.garbage import gc_paused
 from .bundled import locate
-from .format import LOST_BY_ALL, Format
+from .format import LOST_BY_ALL, Format, Option
 from .model_file import ModelFile
 
 # Each file in this package that defines a `FORMAT`, with its suffixes. It is imported on first use.
@@ -23,8 +23,9 @@ FORMATS = {
     "npz": (".npz",),
     "mat": (".mat",),
     "drn": (".drn",),
+    "drn_zipped": (".drn.gz",),
     "prism_explicit": (".tra",),
-    "storm": (".prism", ".nm", ".pm", ".sm", ".jani"),
+    "storm": (".prism", ".nm", ".pm", ".sm", ".ma", ".jani"),
 }
 ENVIRONMENT_PREFIX = "gym:"
 
@@ -37,23 +38,26 @@ def load(
     minimize: bool = False,
     axes: str | None = None,
     terminal: str | None = None,
+    rates: bool = False,
 ) -> MDP:
     """Read a model file, a bundled model such as "twoloop", or an environment such as "gym:FrozenLake-v1".
 
     `parameters` overrides those of a rule-form model. `reward` picks among a file's rewards, `minimize` makes
     them costs, `axes` gives the order of a toolbox array's axes, and `terminal` says what follows an episode.
+    `rates` says that the numbers in a chain's .tra file are rates.
     """
     if str(path).startswith(ENVIRONMENT_PREFIX):
         path, file_format = Path(path), _format_in("gymnasium_env")
     else:
         path = locate(path)
         file_format = format_of(path) if path.suffix else _format_in("yaml_model")
-    options = {"parameters": parameters, "reward": reward, "minimize": minimize, "axes": axes, "terminal": terminal}
-    for name, value in options.items():
+    source = ModelFile(path, dict(parameters or {}), reward, minimize, axes, terminal, rates)
+    for name in get_args(Option):
+        value = getattr(source, name)
         if value and name not in file_format.options:
             reason = "; the file itself says reward or cost" if name == "minimize" else ""
             raise ModelError(f"{path}: the option '{name}' does not apply to this format{reason}")
-    return file_format.read(ModelFile(path, dict(parameters or {}), reward, minimize, axes, terminal))
+    return file_format.read(source)
 
 
 def save(mdp: MDP, path: str | Path) -> None:
@@ -62,7 +66,7 @@ def save(mdp: MDP, path: str | Path) -> None:
     path = as_path(path)
     file_format = format_of(path)
     if file_format.write is None:
-        raise ModelError(f"{path}: {path.suffix} files can be read but not written; Storm and PRISM read .drn and .tra")
+        raise ModelError(f"{path}: such files can be read but not written; Storm and PRISM read .drn and .tra")
     with gc_paused():
         file_format.write(mdp, path)
     for loss in (*file_format.losses, *LOST_BY_ALL):
@@ -72,7 +76,7 @@ def save(mdp: MDP, path: str | Path) -> None:
 
 def format_of(path: Path) -> Format:
     for file, suffixes in FORMATS.items():
-        if path.suffix.lower() in suffixes:
+        if path.name.lower().endswith(suffixes):
             return _format_in(file)
     known = " ".join(suffix for suffixes in FORMATS.values() for suffix in suffixes)
     raise ModelError(f"{path}: unknown format {quoted(path.suffix)}; the known ones are {known}")

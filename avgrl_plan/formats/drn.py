@@ -1,33 +1,36 @@
-"""Storm's direct encoding (DRN): MDPs, and Markov chains in discrete or continuous time."""
+"""Storm's direct encoding (DRN): MDPs, Markov automata, and Markov chains in discrete or continuous time."""
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from .. import limits
 from ..errors import quoted
 from ..model.amounts import Amounts
 from ..model.draft import Draft
 from ..model.mdp import MDP
 from ..model.measure import Objective
 from ..model.names import Names
+from ..model.timing import Timing
 from ..parsing.numerals import numerals, parse_indices, parse_numbers
 from ..support.arrays import Array, owner_of, owners
 from ..support.files import read_text, replacing
+from .drn_lines import Body, read_header, words_of
 from .format import Format
-from .model_checkers import CHECKER_LOSSES, labelled_space, plain_labels, refuse_durations, state_measure
+from .model_checkers import CHECKER_LOSSES, labelled_space, refuse_durations, state_measure
 from .model_file import ModelFile
 
 # The format does not say which way to optimise, nor how likely each initial state is, so comments do.
 COST_MARK = "// avgrl-plan: minimise"
 START_MARK = "// avgrl-plan: start"
 COST_MARK_WITHIN = 200  # characters: it is written first, but may have been given a comment or two above it
-_STATE = re.compile(r"\s*state\s+(\S+)\s*(?:!\S+\s*)?(?:\[([^\]]*)\])?(.*)", re.IGNORECASE)
+KINDS = ("MDP", "DTMC", "CTMC", "MARKOV AUTOMATON")
+EXIT_RATE_SLACK = 2e-5  # Storm writes six digits unless it is asked for more
 
 
 def read(source: ModelFile) -> MDP:
@@ -37,47 +40,111 @@ def read(source: ModelFile) -> MDP:
 
 def drn_draft(source: ModelFile, text: str, exact: bool) -> Draft:
     lines = enumerate(text.splitlines(), 1)
-    sections = _header(source, lines)
-    kind = " ".join(sections.get("type", []))
-    if kind.upper() not in ("MDP", "DTMC", "CTMC"):
-        raise source.error(f"this is a {quoted(kind)} model; MDP, DTMC and CTMC can be read")
-    if sections.get("parameters") or sections.get("placeholders"):
+    sections = read_header(source, lines)
+    kind = " ".join(words_of(sections, "type"))
+    if kind.upper() not in KINDS:
+        raise source.error(f"this is a {quoted(kind)} model; MDP, DTMC, CTMC and Markov Automaton can be read")
+    if words_of(sections, "parameters"):
         raise source.error("the model has parameters; export it with values for them")
-    body = _Body(source, lines)
+    body, numbers = Body(source, lines), _Numbers(sections.get("placeholders", []), exact)
     first_pair, states = np.array(body.first_pair), len(body.first_pair) - 1
     for section, found in (("nr_states", states), ("nr_choices", len(body.labels))):
-        if sections.get(section, [str(found)]) != [str(found)]:
-            raise source.error(f"@{section} says {quoted(' '.join(sections[section]))}, but the file lists {found:,}")
+        if section in sections and (claimed := " ".join(words_of(sections, section))) != str(found):
+            raise source.error(f"@{section} says {quoted(claimed)}, but the file lists {found:,}")
     if not body.labels:
         raise source.error("the file lists no action")
-    in_state, on_action = _rewards(source, sections.get("reward_models", []), body, exact)
+    in_state, on_action = _rewards(source, _reward_names(sections, body), body, numbers)
 
     def outcome_place(i: int) -> str:
         pair = int(owner_of(np.array(body.first_outcome), i))
         return source.place(body.action_lines[pair] + 1 + i - body.first_outcome[pair])
 
-    valuations = list(body.valuations.values())
-    names = Names.of(valuations) if len(set(valuations)) == states else Names(states)
+    successor, weight = parse_indices(body.successors, outcome_place), numbers.of(body.weights, outcome_place)
+    is_chain_of_rates, timing = kind.upper() == "CTMC", Timing()
+    if is_chain_of_rates:
+        _check_exit_rates(source, body, weight, numbers)
+    elif kind.upper() == "MARKOV AUTOMATON":
+        timing = _automaton_timing(source, body, numbers)
+    is_continuous = is_chain_of_rates or timing.duration is not None
     objective: Objective = "cost" if source.minimize or COST_MARK in text[:COST_MARK_WITHIN] else "reward"
-    is_continuous = kind.upper() == "CTMC"
     return Draft(
-        labelled_space(first_pair, names, body.labels),
+        labelled_space(first_pair, _state_names(list(body.valuations.values()), states), body.labels),
         np.array(body.first_outcome),
-        parse_indices(body.successors, outcome_place),
-        parse_numbers(body.weights, exact, outcome_place),
+        successor,
+        weight,
         {objective: state_measure(in_state[owners(first_pair)], Amounts(on_action), is_continuous)},
         objective=objective,
         start=_start(source, text, body.initial, states, exact),
-        by_rate=np.full(len(on_action), is_continuous),
+        timing=timing,
+        by_rate=np.full(len(on_action), is_chain_of_rates),
         place=lambda pair: source.place(body.action_lines[pair]),
         name=source.path.stem,
     )
 
 
-def _rewards(source: ModelFile, names: list[str], body: _Body, exact: bool) -> tuple[Array, Array]:
+class _Numbers:
+    """A number may be a placeholder such as `$0`, which the header defines."""
+
+    def __init__(self, definitions: list[str], exact: bool) -> None:
+        self._exact = exact
+        self._defined = {name.strip(): value for name, _, value in (line.partition(":") for line in definitions)}
+
+    def of(self, texts: list[str], place: Callable[[int], str]) -> Array:
+        if self._defined:
+            texts = [self._defined.get(text.strip(), text) for text in texts]
+        return parse_numbers(texts, self._exact, place)
+
+
+def _state_names(valuations: list[str], states: int) -> Names:
+    if len(set(valuations)) != states:
+        return Names(states)
+    # Storm writes nothing for a variable that is true, so if that is the only one, the name is its opposite's.
+    opposite = next((name.removeprefix("!") for name in valuations if name), "true")
+    return Names.of([name or opposite for name in valuations])
+
+
+def _exit_rates(source: ModelFile, body: Body, numbers: _Numbers) -> Array:
+    """0 where none is stated."""
+    texts = [text or "0" for text in body.exit_rates]
+    return numbers.of(texts, lambda state: f"{source.place(body.state_lines[state])}exit rate: ")
+
+
+def _check_exit_rates(source: ModelFile, body: Body, rates: Array, numbers: _Numbers) -> None:
+    """Tools differ in whether they go by a stated exit rate or by the rates, so the two must agree."""
+    stated = _exit_rates(source, body, numbers).astype(float)
+    state_of_outcome = owners(np.array(body.first_outcome)[body.first_pair])
+    total = np.bincount(state_of_outcome, rates.astype(float), len(stated))
+    for state in np.flatnonzero(~np.isclose(stated, total, rtol=EXIT_RATE_SLACK, atol=0)):
+        if body.exit_rates[state]:
+            cause = f"the exit rate is {stated[state]:g}, but the state's rates sum to {total[state]:g}"
+            raise source.error(cause, body.state_lines[state])
+
+
+def _automaton_timing(source: ModelFile, body: Body, numbers: _Numbers) -> Timing:
+    """A state with an exit rate waits that long. In the others, decisions are instant."""
+    rates, first_pair = _exit_rates(source, body, numbers), np.array(body.first_pair)
+    waits = rates != 0
+    for state in np.flatnonzero(waits & (np.diff(first_pair) > 1)):
+        cause = "the state has both a rate and instant actions; export the automaton once it is closed"
+        raise source.error(cause, body.state_lines[state])
+    duration = np.where(waits, 1 / np.where(waits, rates, 1), 0 * rates)
+    return Timing(Amounts(duration[owners(first_pair)]), exponential=waits[owners(first_pair)])
+
+
+def _reward_names(sections: dict[str, list[str]], body: Body) -> list[str]:
+    """A reward with no name leaves a gap between the spaces of that line, and goes by its number."""
+    names = words_of(sections, "reward_models")
+    amounts = next(filter(None, itertools.chain(body.state_rewards, body.action_rewards)), None)
+    if amounts is None or (count := amounts.count(",") + 1) <= len(names):
+        return names
+    if count == 1:
+        return [""]
+    with_gaps = "".join(sections.get("reward_models", [])).split(" ") + [""] * count
+    return [name or str(number) for number, name in enumerate(with_gaps[:count], 1)]
+
+
+def _rewards(source: ModelFile, names: list[str], body: Body, numbers: _Numbers) -> tuple[Array, Array]:
     """The chosen reward, by state and by pair."""
-    if not names and (any(body.state_rewards) or any(body.action_rewards)):
-        names = [""]
     chosen = source.choose_reward(names)
 
     def chosen_in(text: str) -> str:
@@ -89,7 +156,7 @@ def _rewards(source: ModelFile, names: list[str], body: _Body, exact: bool) -> t
         return (amounts[chosen] or "0") if len(amounts) == len(names) else "?"
 
     def parsed(texts: list[str], lines: list[int]) -> Array:
-        return parse_numbers(list(map(chosen_in, texts)), exact, lambda i: f"{source.place(lines[i])}reward: ")
+        return numbers.of(list(map(chosen_in, texts)), lambda i: f"{source.place(lines[i])}reward: ")
 
     return parsed(body.state_rewards, body.state_lines), parsed(body.action_rewards, body.action_lines)
 
@@ -107,75 +174,11 @@ def _start(source: ModelFile, text: str, initial: list[int], states: int, exact:
     return start
 
 
-def _header(source: ModelFile, lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
-    sections: dict[str, list[str]] = {}
-    words: list[str] = []
-    for _, line in lines:
-        if match := re.match(r"\s*@(\w+):?(.*)", line):
-            if match[1].lower() == "model":
-                if (claimed := "".join(sections.get("nr_states", []))).isdecimal() and float(claimed) > limits.STATES:
-                    raise source.error(f"@nr_states says {quoted(claimed)}; the limit is {limits.STATES:,}")
-                return sections
-            words = sections[match[1].lower()] = match[2].split()
-        elif not line.lstrip().startswith("//"):
-            words += line.split()
-    raise source.error("there is no @model section, so this is not a DRN file")
-
-
-class _Body:
-    """The lines under @model, sorted into lists of text."""
-
-    def __init__(self, source: ModelFile, lines: Iterator[tuple[int, str]]) -> None:
-        self.first_pair: list[int] = []
-        self.first_outcome: list[int] = []
-        self.initial: list[int] = []
-        self.state_lines: list[int] = []
-        self.action_lines: list[int] = []
-        self.state_rewards: list[str] = []
-        self.action_rewards: list[str] = []
-        self.labels: list[str] = []
-        self.successors: list[str] = []
-        self.weights: list[str] = []
-        self.valuations: dict[int, str] = {}
-        add_successor, add_weight, in_action = self.successors.append, self.weights.append, False
-        for number, line in lines:
-            successor, colon, weight = line.partition(":")
-            if colon and in_action and successor.strip().isdigit():
-                add_successor(successor)
-                add_weight(weight)
-            elif (line := line.strip())[: len("action")].lower() == "action" and self.first_pair:
-                label, _, rewards = line[len("action") :].partition("[")
-                self.labels.append(label.strip().replace("__NOLABEL__", ""))
-                self.action_rewards.append(rewards.removesuffix("]"))
-                self.first_outcome.append(len(self.successors))
-                self.action_lines.append(number)
-                in_action = True
-            elif match := _STATE.match(line):
-                if match[1] != str(len(self.first_pair)):
-                    raise source.error(f"state {len(self.first_pair)} should come next, not {quoted(match[1])}", number)
-                if match[3] and "init" in re.findall(r'"[^"]*"|\S+', match[3].lower()):
-                    self.initial.append(len(self.first_pair))
-                self.first_pair.append(len(self.labels))
-                self.state_rewards.append(match[2] or "")
-                self.state_lines.append(number)
-                in_action = False
-            elif line.startswith("//["):
-                self.valuations[len(self.first_pair)] = re.sub(
-                    r"\s*&\s*", ",", line.removeprefix("//[").removesuffix("]")
-                )
-            elif line and not line.startswith("//"):
-                raise source.error(
-                    f"expected 'state N', 'action NAME' or 'SUCCESSOR : PROBABILITY', not {quoted(line)}", number
-                )
-        self.first_pair.append(len(self.labels))
-        self.first_outcome.append(len(self.successors))
-
-
 def write(mdp: MDP, path: Path) -> None:
     refuse_durations(mdp, path)
     transitions, starting = mdp.transitions.merged(), mdp.start > 0
     outcomes = list(map("\t\t{} : {}\n".format, transitions.successor.tolist(), numerals(transitions.probability)))
-    labels = plain_labels(mdp)
+    labels = _plain_labels(mdp)
     actions = list(map("\taction {} [{}]\n".format, labels, numerals(mdp.reward)))
     first_pair, first_outcome = transitions.first_pair.tolist(), transitions.first_outcome.tolist()
     with replacing(path) as file:
@@ -191,4 +194,19 @@ def write(mdp: MDP, path: Path) -> None:
                 file.write(actions[pair] + "".join(outcomes[first_outcome[pair] : first_outcome[pair + 1]]))
 
 
-FORMAT = Format(read, write, options=("minimize", "reward"), losses=CHECKER_LOSSES)
+def _plain_labels(mdp: MDP) -> list[str]:
+    """Each pair's name, or its number if some name is more than a label may be."""
+    names = mdp.space.action_names
+    labels = names if _has_plain_labels(mdp) else Names(len(names))
+    return labels.take(mdp.space.action_codes())
+
+
+def _has_plain_labels(mdp: MDP) -> bool:
+    return all(re.fullmatch(r"[\w.=(),#-]+", name, re.ASCII) for name in mdp.space.action_names)
+
+
+def _action_names(mdp: MDP) -> str | None:
+    return None if _has_plain_labels(mdp) else "the action names are replaced by numbers"
+
+
+FORMAT = Format(read, write, options=("minimize", "reward"), losses=(*CHECKER_LOSSES, _action_names))

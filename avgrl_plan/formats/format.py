@@ -10,7 +10,7 @@ from ..model.mdp import MDP
 from ..support.words import listing
 from .model_file import ModelFile
 
-Option = Literal["parameters", "reward", "minimize", "axes", "terminal"]
+Option = Literal["parameters", "reward", "minimize", "axes", "terminal", "rates"]
 Loss = Callable[[MDP], str | None]  # says what writing this model leaves out, if anything
 
 

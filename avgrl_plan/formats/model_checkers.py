@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +22,6 @@ def refuse_durations(mdp: MDP, path: Path) -> None:
         raise ModelError(
             f"{path}: the format has no durations, and the gain would change without them; use .yaml, .csv or .npz"
         )
-
-
-def plain_labels(mdp: MDP) -> list[str]:
-    """Each pair's name, or its number if some name is more than a model checker's label may be."""
-    names = mdp.space.action_names
-    labels = names if _has_plain_labels(mdp) else Names(len(names))
-    return labels.take(mdp.space.action_codes())
 
 
 def labelled_space(first_pair: Indices, states: Names, labels: list[str]) -> Space:
@@ -59,20 +51,12 @@ def state_measure(state_reward: Array, lump_sum: Amounts, is_continuous: bool) -
     return Measure(lump_sum.plus(Amounts(state_reward)))
 
 
-def _has_plain_labels(mdp: MDP) -> bool:
-    return all(re.fullmatch(r"[\w.=(),#-]+", name, re.ASCII) for name in mdp.space.action_names)
-
-
 def _state_names(mdp: MDP) -> str | None:
     return None if mdp.states.numbered else "the state names are replaced by numbers"
-
-
-def _action_names(mdp: MDP) -> str | None:
-    return None if _has_plain_labels(mdp) else "the action names are replaced by numbers"
 
 
 def _direction(mdp: MDP) -> str | None:
     return "the numbers are costs, so ask other tools for the minimum" if mdp.objective == "cost" else None
 
 
-CHECKER_LOSSES = (named_policies, lump_sums_paid_once, amounts_by_outcome, _state_names, _action_names, _direction)
+CHECKER_LOSSES = (named_policies, lump_sums_paid_once, amounts_by_outcome, _state_names, _direction)

@@ -23,6 +23,7 @@ class ModelFile:
     minimize: bool = False
     axes: str | None = None
     terminal: str | None = None
+    rates: bool = False
 
     def error(self, cause: str, line: int | None = None) -> ModelError:
         return ModelError(f"{self.place(line)}{cause}")

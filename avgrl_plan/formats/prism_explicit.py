@@ -16,11 +16,12 @@ from ..model.draft import Draft
 from ..model.mdp import MDP
 from ..model.measure import Objective
 from ..model.names import Names
+from ..model.validation import sums_to_one
 from ..parsing.numerals import numerals, parse_numbers
 from ..support.arrays import Array, Indices, owners
 from ..support.files import read_text, replacing
 from .format import Format
-from .model_checkers import CHECKER_LOSSES, labelled_space, plain_labels, refuse_durations, state_measure
+from .model_checkers import CHECKER_LOSSES, labelled_space, refuse_durations, state_measure
 from .model_file import ModelFile
 from .outcome_rows import group_rows
 from .prism_listing import Listing
@@ -60,7 +61,8 @@ def _kind(source: ModelFile, listing: Listing) -> tuple[str, int | None]:
         )
     if len(header) == MDP_SIZES:
         return "mdp", int(states)
-    return "ctmc" if stated and stated[1].lower() == "ctmc" else "dtmc", int(states)
+    is_continuous = stated[1].lower() == "ctmc" if stated else source.rates
+    return "ctmc" if is_continuous else "dtmc", int(states)
 
 
 def _steps(listing: Listing, kind: str, states: int, exact: bool) -> list[Array]:
@@ -71,6 +73,8 @@ def _steps(listing: Listing, kind: str, states: int, exact: bool) -> list[Array]
 
 def _draft(source: ModelFile, listing: Listing, rewards: list[Listing], exact: bool) -> Draft:
     kind, states = _kind(source, listing)
+    if source.rates and kind != "ctmc":
+        raise source.error(f"the file says that its kind is {kind.upper()}, so its numbers are not rates")
     state, choice, successor, weight = _steps(listing, kind, states or limits.STATES, exact)
     listed = len(state)
     if not listed or (states is not None and listing.header[-1] != str(listed)):
@@ -80,6 +84,8 @@ def _draft(source: ModelFile, listing: Listing, rewards: list[Listing], exact: b
     states = states or int(max(state.max(), successor.max())) + 1
     if states > 2 * listed + SPARE_STATES:
         raise source.error(f"there are {states:,} states but only {listed:,} transitions", listing.header_line)
+    if kind == "dtmc":
+        _require_probabilities(listing, state, weight)
     if len(stuck := np.flatnonzero(np.bincount(state, minlength=states) == 0)):
         source.warn(f"{len(stuck):,} states with no action, such as {stuck[0]}, now stay where they are")
         state, successor = np.append(state, stuck), np.append(successor, stuck)
@@ -89,13 +95,16 @@ def _draft(source: ModelFile, listing: Listing, rewards: list[Listing], exact: b
     order, leading = rows.order, rows.leading_rows
     in_state, on_outcome = np.zeros(states, weight.dtype), np.zeros(len(state), weight.dtype)
     for file in rewards:
+        file.require_declared_rows()
         if file.path.name.endswith((".srew", ".state.rew")):
             paying, amounts = file.numbers([states], exact)
             in_state[paying] = amounts
         else:
             on_outcome = _transition_rewards(file, _steps(file, kind, states, exact), (state, choice, successor))
     labels = listing.labels(leading.tolist()) if kind == "mdp" else [""] * len(leading)
-    objective: Objective = "cost" if source.minimize or COST_MARK in listing.comments else "reward"
+    objective: Objective = (
+        "cost" if source.minimize or any(COST_MARK in file.comments for file in (listing, *rewards)) else "reward"
+    )
     measure = state_measure(in_state[owners(rows.first_pair)], Amounts(by_outcome=on_outcome[order]), kind == "ctmc")
     return Draft(
         labelled_space(rows.first_pair, _state_names(source.path.with_suffix(".sta"), states), labels),
@@ -104,11 +113,21 @@ def _draft(source: ModelFile, listing: Listing, rewards: list[Listing], exact: b
         weight[order],
         {objective: measure},
         objective=objective,
-        start=_start(source.path.with_suffix(".lab"), states, exact),
+        start=_start(listing, states, exact),
         by_rate=np.full(len(leading), kind == "ctmc"),
         place=lambda pair: listing.place(min(leading[pair], listed - 1)),
         name=source.path.stem,
     )
+
+
+def _require_probabilities(listing: Listing, state: Indices, weight: Array) -> None:
+    """PRISM writes chains in discrete and in continuous time alike."""
+    total = np.bincount(state, weight.astype(float))[state]
+    for row in np.flatnonzero(~sums_to_one(total)):
+        raise ModelError(
+            f"{listing.place(row)}the probabilities of state {state[row]} sum to {total[row]:.10g}; "
+            "if these are rates, say so with --rates (rates=True in Python)"
+        )
 
 
 def _transition_rewards(file: Listing, paying: list[Array], steps: tuple[Indices, ...]) -> Array:
@@ -120,6 +139,12 @@ def _transition_rewards(file: Listing, paying: list[Array], steps: tuple[Indices
     own, paid = code[: len(steps[0])], code[len(steps[0]) :]
     if len(unknown := np.flatnonzero(~np.isin(paid, own, kind="table"))):
         raise ModelError(f"{file.place(unknown[0])}the model has no such transition")
+    for codes, which in ((paid, "this file"), (own, "the model")):
+        for row in np.flatnonzero(np.bincount(codes, minlength=len(distinct))[paid] > 1):
+            raise ModelError(
+                f"{file.place(row)}{which} has several rows between these states, so it is unclear which is paid; "
+                "give a reward for every transition, in the model's order"
+            )
     amount = np.zeros(len(distinct), paying[3].dtype)
     amount[paid] = paying[3]
     return amount[own]
@@ -129,7 +154,11 @@ def _companions(path: Path) -> list[tuple[str, Path]]:
     """Reward files with their numbers: model.srew, model2.trew, model.state.rew; not those of a model2.tra."""
     pattern = re.compile(re.escape(path.stem) + r"(\d*)\.(srew|trew|state\.rew|trans\.rew)")
     found = [(match[1], file) for file in sorted(path.parent.iterdir()) if (match := pattern.fullmatch(file.name))]
-    return [(number, file) for number, file in found if not number or not path.with_stem(path.stem + number).exists()]
+
+    def has_another_owner(number: str) -> bool:
+        return any(path.with_stem(path.stem + number[: i + 1]).exists() for i in range(len(number)))
+
+    return [(number, file) for number, file in found if not has_another_owner(number)]
 
 
 def _reward_files(path: Path) -> dict[str, list[Listing]]:
@@ -156,21 +185,26 @@ def _state_names(path: Path, states: int) -> Names:
     return Names.of(names) if len(set(names)) == states else Names(states)
 
 
-def _start(path: Path, states: int, exact: bool) -> Array | None:
-    if not path.exists():
+def _start(listing: Listing, states: int, exact: bool) -> Array | None:
+    """From the rows of the .tra that have `-` for their state, or else from the labels."""
+    path, shares = listing.path, listing.initial_states
+    if not shares:
+        path = path.with_suffix(".lab")
+        shares = dict.fromkeys(_labelled_initial(read_text(path)) if path.exists() else (), "")
+    if not shares:
         return None
-    text = read_text(path)
+    if max(shares) >= states:
+        raise ModelError(f"{path}: the initial state {max(shares)} is not one of the model's {states:,} states")
+    start = np.zeros(states, object if exact else float)
+    texts = [share or f"1/{len(shares)}" for share in shares.values()]
+    start[list(shares)] = parse_numbers(texts, exact, lambda i: f"{path}: ")
+    return start
+
+
+def _labelled_initial(text: str) -> list[int]:
     numbered = re.search(r'(\d+)="init"', text)
     rows = re.findall(r"^[ \t]*(\d{1,18})[: \t](.*)", text, re.MULTILINE)
-    if not (
-        initial := [int(state) for state, labels in rows if (numbered[1] if numbered else "init") in labels.split()]
-    ):
-        return None
-    if max(initial) >= states:
-        raise ModelError(f"{path}: the initial state {max(initial)} is not one of the model's {states:,} states")
-    start = np.zeros(states, object if exact else float)
-    start[initial] = parse_numbers([f"1/{len(set(initial))}"], exact, str)
-    return start
+    return [int(state) for state, labels in rows if (numbered[1] if numbered else "init") in labels.split()]
 
 
 def write(mdp: MDP, path: Path) -> None:
@@ -190,22 +224,38 @@ def write(mdp: MDP, path: Path) -> None:
     state = owners(mdp.first_pair)[pair]
     choice = pair - mdp.first_pair[state]
     steps = list(map("{} {} {} ".format, state.tolist(), choice.tolist(), transitions.successor.tolist()))
-    labels, rewards = (np.array(texts, object)[pair] for texts in (plain_labels(mdp), numerals(mdp.reward)))
+    labels, rewards = (np.array(texts, object)[pair] for texts in (_label_columns(mdp), numerals(mdp.reward)))
     paying = [f"{step}{reward}\n" for step, reward in zip(steps, rewards, strict=True) if reward != "0"]
     sizes = f"{transitions.states} {transitions.pairs}"
     with ExitStack() as stack:
         tra, trew, lab = (stack.enter_context(replacing(file)) for file in ours)
-        tra.write("# Transitions (MDP)\n")
-        if mdp.objective == "cost":
-            tra.write(f"{COST_MARK}\n")
         tra.write(f"{sizes} {transitions.size}\n")
-        tra.writelines(map("{}{} {}\n".format, steps, numerals(transitions.probability), labels))
-        trew.write(f'# Reward structure "{mdp.objective}"\n# Transition rewards\n{sizes} {len(paying)}\n')
+        tra.writelines(map("{}{}{}\n".format, steps, numerals(transitions.probability), labels))
+        trew.write(f'# Reward structure "{mdp.objective}"\n# Transition rewards\n')
+        if mdp.objective == "cost":
+            trew.write(f"{COST_MARK}\n")  # PRISM takes comments here, but not in the .tra
+        trew.write(f"{sizes} {len(paying)}\n")
         trew.writelines(paying)
         lab.write('0="init" 1="deadlock"\n')
         lab.writelines(f"{state}: 0\n" for state in np.flatnonzero(mdp.start))
         for file in (tra, trew, lab):
             file.flush()  # a full disk shows before any of the three is replaced
+
+
+def _has_identifiers(mdp: MDP) -> bool:
+    return all(name.isascii() and name.isidentifier() for name in mdp.space.action_names)
+
+
+def _label_columns(mdp: MDP) -> list[str]:
+    """By pair. PRISM takes only identifiers, and needs no labels at all."""
+    if not _has_identifiers(mdp):
+        return [""] * mdp.space.pair_count
+    return [f" {name}" for name in mdp.space.actions_of()]
+
+
+def _action_names(mdp: MDP) -> str | None:
+    is_kept = _has_identifiers(mdp) or (mdp.space.action_of_pair is None and mdp.space.action_names.numbered)
+    return None if is_kept else "the action names are replaced by numbers"
 
 
 def _starts_unevenly(mdp: MDP) -> bool:
@@ -223,4 +273,6 @@ def _uneven_start(mdp: MDP) -> str | None:
     return "the start states become equally likely, which here keeps the gain" if _starts_unevenly(mdp) else None
 
 
-FORMAT = Format(read, write, options=("minimize", "reward"), losses=(*CHECKER_LOSSES, _uneven_start))
+FORMAT = Format(
+    read, write, options=("minimize", "reward", "rates"), losses=(*CHECKER_LOSSES, _action_names, _uneven_start)
+)

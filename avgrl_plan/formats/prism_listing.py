@@ -12,8 +12,10 @@ from ..errors import ModelError
 from ..parsing.numerals import parse_indices, parse_numbers
 from ..support.arrays import Array
 from ..support.files import read_text
+from ..support.words import counted
 
 LABEL_COLUMN = 4  # after the state, the choice, the successor and the probability
+_INITIAL = re.compile(r"\s*(?:-\s+){1,2}(\d{1,18})\s+(\S+)\s*")  # a row from no state, and by no choice
 
 
 class Listing:
@@ -28,12 +30,30 @@ class Listing:
         self._lines, self._commented = body.split("\n") if body else [], "\n#" in body or " #" in body
         self.header = self._lines.pop(0).split() if has_header and self._lines else []
         self._first_line = self.header_line + has_header
+        self.initial_states: dict[int, str] = {}  # each with its probability, if that is given
+        for i, line in enumerate(self._lines):
+            if not (initial := _INITIAL.fullmatch(line)):
+                break
+            self.initial_states[int(initial[1])] = initial[2].removeprefix("-")
+            self._lines[i] = ""
+
+    def require_declared_rows(self) -> None:
+        if not self.header:
+            return
+        rows = len(self._lines) if self._is_plain else len(self._filled_lines)
+        if self.header[-1] != str(rows):
+            cause = f"the file lists {counted(rows, 'row')}, which is not what its header says"
+            raise ModelError(f"{self.path}:{self.header_line}: {cause}")
+
+    @property
+    def _is_plain(self) -> bool:
+        return not self._commented and all(map(str.strip, self._lines))
 
     @cached_property
     def _filled_lines(self) -> list[tuple[int, list[str]]]:
         return [(i, words) for i, line in enumerate(self._lines) if (words := line.split()) and words[0][0] != "#"]
 
-    def place(self, row: int) -> str:
+    def place(self, row: int | np.integer) -> str:
         return f"{self.path}:{self._first_line + self._filled_lines[row][0]}: "
 
     def numbers(self, limits_by_column: list[int], exact: bool) -> list[Array]:
@@ -64,7 +84,7 @@ class Listing:
     def labels(self, rows: list[int]) -> list[str]:
         """The word after the four numbers of an MDP's row, if any."""
         lines = self._lines
-        if self._commented or not all(map(str.strip, lines)):
+        if not self._is_plain:
             lines = [" ".join(words) for _, words in self._filled_lines]
         return [
             "".join(lines[row].split()[LABEL_COLUMN : LABEL_COLUMN + 1]) if row < len(lines) else "" for row in rows

@@ -2,51 +2,114 @@
 
 from __future__ import annotations
 
+import os
+import re
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from ..errors import missing_extra
+from ..errors import ModelError, missing_extra
 from ..model.draft import Draft
 from ..model.mdp import MDP
-from ..support.files import read_bytes
+from ..support.files import read_text
 from .drn import drn_draft
 from .format import Format
 from .model_file import ModelFile
+from .storm_source import UNNAMED, jani_that_may_stay, prism_that_may_stay, with_named_rewards, without_properties
 
 ROUND_TRIP_DIGITS = 17  # with which every float reads back as itself
+STANDARD_OUTPUT = 1  # the file descriptor
+_OUT_OF_BOUNDS_BIT = re.compile(r"!_OutOfBoundsBit\t& |(?:\t& )?!_OutOfBoundsBit(?=\])")  # a variable that Storm adds
 
 
 def read(source: ModelFile) -> MDP:
-    read_bytes(source.path)  # for its message about a missing or unreadable file
-    return source.build(partial(_draft, source))
+    return source.build(partial(_draft, source, read_text(source.path)))
 
 
-def _draft(source: ModelFile, exact: bool) -> Draft:
+def _draft(source: ModelFile, text: str, exact: bool) -> Draft:
     try:
         import stormpy.io
     except ImportError:
         raise missing_extra(f"reading {source.path}", "storm") from None
-    constants = ",".join(f"{name}={str(value).lower()}" for name, value in source.parameters.items())
+    with tempfile.TemporaryDirectory() as folder, _silenced():
+        try:
+            model = _Builder(source, Path(folder), exact).model(text)
+            export = stormpy.io.DirectEncodingExporterOptions()
+            export.output_precision = ROUND_TRIP_DIGITS
+            stormpy.io.export_to_drn(model, Path(folder, "model.drn"), options=export)
+        except Exception as error:  # Storm has many exception types
+            cause = str(error).replace(f"{folder}{os.sep}", "").strip()
+            raise source.error(f"Storm cannot build the model: {cause}") from None
+        drn = _OUT_OF_BOUNDS_BIT.sub("", Path(folder, "model.drn").read_text("utf-8").replace(UNNAMED, ""))
+    return replace(drn_draft(source, drn, exact), place=lambda pair: source.place())
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Storm logs to standard output, which is for results. What matters comes again as an exception."""
+    sys.stdout.flush()
+    kept = os.dup(STANDARD_OUTPUT)
     try:
-        if source.path.suffix.lower() == ".jani":
-            program = stormpy.parse_jani_model(source.path)[0]
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), STANDARD_OUTPUT)
+            yield
+    finally:
+        os.dup2(kept, STANDARD_OUTPUT)
+        os.close(kept)
+
+
+class _Builder:
+    def __init__(self, source: ModelFile, folder: Path, exact: bool) -> None:
+        self._source, self._copy, self._exact = source, folder / source.path.name, exact
+        self._is_jani = source.path.suffix.lower() == ".jani"
+
+    def model(self, text: str) -> Any:
+        text = without_properties(text, self._source.parameters) if self._is_jani else with_named_rewards(text)
+        model = self._built(text)
+        stuck = _labelled(model, "deadlock")
+        paying = [name for name, rewards in model.reward_models.items() if rewards.has_state_rewards]
+        if stuck and paying:
+            # Storm pays nothing in a state with no command, where PRISM pays its state reward. A step that changes
+            # nothing finds no new state, so with it the states keep their numbers, and none is stuck.
+            unstuck = self._built(jani_that_may_stay(text) if self._is_jani else prism_that_may_stay(text))
+            for name in paying:
+                rewards, right_rewards = model.get_reward_model(name), unstuck.get_reward_model(name)
+                for state in stuck:
+                    rewards.set_state_reward(state, right_rewards.get_state_reward(state))
+        return model
+
+    def _built(self, text: str) -> Any:
+        import stormpy
+
+        self._copy.write_text(text, "utf-8")
+        if self._is_jani:
+            program = stormpy.parse_jani_model(self._copy)[0]
         else:
-            program = stormpy.parse_prism_program(source.path, prism_compatibility=True)
+            program = stormpy.parse_prism_program(self._copy, prism_compatibility=True)
+        constants = ",".join(f"{name}={str(value).lower()}" for name, value in self._source.parameters.items())
         options = stormpy.BuilderOptions()
         for wanted in ("all_reward_models", "state_valuations", "choice_labels"):
             getattr(options, f"set_build_{wanted}")(True)
-        build = stormpy.build_model[stormpy.Rational if exact else float]
-        model = build(stormpy.instantiate_constants(program, constants)[0], options=options)
-        export = stormpy.io.DirectEncodingExporterOptions()
-        export.output_precision = ROUND_TRIP_DIGITS
-        with tempfile.TemporaryDirectory() as folder:
-            stormpy.io.export_to_drn(model, Path(folder, "model.drn"), options=export)
-            text = Path(folder, "model.drn").read_text("utf-8")
-    except Exception as error:  # Storm has many exception types
-        raise source.error(f"Storm cannot build the model: {error}".strip()) from None
-    return replace(drn_draft(source, text, exact), place=lambda pair: source.place())
+        options.set_add_out_of_bounds_state(True)  # or a variable that leaves its range would wrap round
+        build = stormpy.build_model[stormpy.Rational if self._exact else float]
+        program = stormpy.instantiate_constants(program, constants)[0]
+        model = build(program, options=options)
+        if _labelled(model, "out_of_bounds"):
+            # These checks name the update. They cannot always be on, as in floats they refuse a sum of 1 - 1e-16.
+            options.set_add_out_of_bounds_state(False)
+            options.set_exploration_checks(True)
+            stormpy.build_model[stormpy.Rational](program, options=options)
+            raise ModelError("an update takes a variable out of its range")
+        return model
+
+
+def _labelled(model: Any, label: str) -> list[int]:
+    return list(model.labeling.get_states(label)) if model.labeling.contains_label(label) else []
 
 
 FORMAT = Format(read, options=("minimize", "reward", "parameters"))

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import codecs
 import csv
+import gzip
+import io
 import json
 import os
 import re
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,9 +41,20 @@ def read_bytes(path: str | Path, limit: int = limits.TEXT_BYTES) -> bytes:
         raise ModelError(f"{path}: {error.strerror}") from None
 
 
+def _unzipped(path: str | Path) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(read_bytes(path))) as file:
+            data = file.read(limits.TEXT_BYTES)
+            if file.read(1):
+                raise ModelError(f"{path}: it unpacks to more than {limits.TEXT_BYTES:,} bytes, which is the limit")
+            return data
+    except (OSError, EOFError, zlib.error) as error:
+        raise ModelError(f"{path}: cannot unpack it: {error}") from None
+
+
 def read_utf8(path: str | Path) -> bytes:
     """Valid UTF-8, with no byte order mark."""
-    data = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    data = (_unzipped(path) if Path(path).suffix.lower() == ".gz" else read_bytes(path)).removeprefix(codecs.BOM_UTF8)
     try:
         if not data.isascii():
             data.decode()
