@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from .analysis.evaluate import evaluate
     from .analysis.evaluation import Evaluation
     from .analysis.frontier import Frontier, frontier
+    from .analysis.option_model import option_model
     from .analysis.solution import Solution
     from .analysis.solve import solve
     from .analysis.sweep import Sweep, sweep
     from .analysis.whittle import WhittleIndices, whittle
     from .exact.counts import Counts
+    from .experiments.agent import Agent
     from .experiments.compare import compare
     from .experiments.comparison import Comparison
     from .experiments.learn import learn, plan
@@ -34,11 +36,13 @@ if TYPE_CHECKING:
     from .experiments.runs import Runs
     from .formats.catalogue import load, save
     from .formats.gymnasium_env import from_gymnasium
-    from .incremental.agent import Agent
     from .incremental.catalogue import register
+    from .incremental.features.linear import adjust, best_estimate, estimate
+    from .incremental.features.tiles import Tiles
     from .incremental.rule import Rule, Task, Transition
     from .incremental.schedules import StepSize
     from .incremental.settings import Range
+    from .incremental.simulators.simulator import Simulator
     from .incremental.tables import best_value
     from .model.lottery import Lottery
     from .model.mdp import MDP
@@ -68,7 +72,11 @@ _HOMES = {
     "analysis.evaluation": ["Evaluation"],
     "analysis.sweep": ["Sweep", "sweep"],
     "analysis.draw": ["draw"],
-    "incremental.agent": ["Agent"],
+    "experiments.agent": ["Agent"],
+    "analysis.option_model": ["option_model"],
+    "incremental.features.linear": ["adjust", "best_estimate", "estimate"],
+    "incremental.features.tiles": ["Tiles"],
+    "incremental.simulators.simulator": ["Simulator"],
     "incremental.catalogue": ["register"],
     "incremental.rule": ["Rule", "Task", "Transition"],
     "incremental.tables": ["best_value"],
@@ -110,17 +118,22 @@ __all__ = [
     "Range",
     "Rule",
     "Runs",
+    "Simulator",
     "Solution",
     "StepSize",
     "Study",
     "Sweep",
     "Task",
+    "Tiles",
     "Transition",
     "WhittleIndices",
+    "adjust",
+    "best_estimate",
     "best_value",
     "classify",
     "compare",
     "draw",
+    "estimate",
     "evaluate",
     "from_gymnasium",
     "frontier",
@@ -128,6 +141,7 @@ __all__ = [
     "learn",
     "load",
     "load_study",
+    "option_model",
     "plan",
     "read_log",
     "register",

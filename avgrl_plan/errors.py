@@ -9,7 +9,7 @@ from typing import Any
 
 LONGEST_QUOTE = 80  # characters: a line
 MOST_COMPARED = 5_000  # choices, which keeps a hint to a fraction of a second
-MOST_LISTED = 24  # choices, which is room for the names of all the rules
+MOST_LISTED = 30  # choices, which is room for the names of all the rules
 
 
 class Error(Exception):

@@ -44,9 +44,16 @@ DOT_ROOM = 50  # times as many in DOT, which can be viewed in parts
 SWEPT_VALUES = 10_000  # in a range on the command line; each is a solve
 LEAST_DISCOUNTING = 1e-12  # of 1 − γ, which a float near 1 still tells to four digits
 STUDY_CELLS = 100_000  # each is a file in one folder
+STUDY_MODELS = 1_000  # with their choices of parameters, all of which are in memory at once
 STUDY_RUNS = 10_000_000  # each is a row of one table
 RUNS = 100_000  # of one method, each with its curves in memory
 STEPS = 1e15  # counts stay exact in floats
 PASSES = 1e7  # through a log, which keeps its steps within that limit
+
+# Features and options
+WEIGHTS = 100_000_000  # a run holds a few arrays of them
+FEATURE_TERMS = 200_000_000  # over all states, each of which takes 20 bytes
+ACTIVE_FEATURES = 20_000  # of one observation; those of the last thousand are kept
+OPTION_ENTRIES = 100_000_000  # options times pairs, as each has a probability for every pair
 
 ERRORS_SHOWN = 20  # what fits on a screen

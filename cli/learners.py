@@ -17,35 +17,41 @@ def learn(
     model: o.Model,
     running: o.Running,
     settings: o.Settings,
+    simulating: o.Simulating,
+    features: o.Features,
     output: o.OutputAndPlot,
     algorithm: o.Algorithm = None,
     steps: o.Steps = None,
     runs: o.RunCount = 1,
     workers: o.Workers = None,
+    policy_curve: o.PolicyCurve = False,
 ) -> None:
-    """Run one method along a trajectory, and score it against the exact answer."""
+    """Run one method along a trajectory of a model or a simulator, and score it against the exact answer."""
     output.check(model.file, *running.inputs)
-    arguments = running.arguments() | settings.arguments(algorithm)
-    arguments |= {"steps": o.step_count(steps), "runs": runs, "workers": workers}
-    _deliver_runs(lambda: ap.learn(model.load(), **arguments), output)
+    arguments = running.arguments() | settings.arguments(algorithm) | simulating.arguments()
+    arguments |= {"steps": o.step_count(steps), "runs": runs, "workers": workers, "policy_curve": policy_curve}
+    _deliver_runs(lambda: ap.learn(model.load_or_simulate(), features=features.given(), **arguments), output)
 
 
 def plan(
     model: o.Model,
     running: o.Running,
     settings: o.Settings,
+    features: o.Features,
     output: o.OutputAndPlot,
     algorithm: o.Algorithm = None,
     search: o.Search = None,
+    sampling: Annotated[str | None, Option(metavar="EXPR", help="Each state's weight in a uniform search.")] = None,
     steps: o.Steps = None,
     runs: o.RunCount = 1,
     workers: o.Workers = None,
+    policy_curve: o.PolicyCurve = False,
 ) -> None:
     """Run one method on samples of the model, and score it against the exact answer."""
     output.check(model.file, *running.inputs)
-    arguments: dict[str, Any] = {"search": search} | running.arguments() | settings.arguments(algorithm)
-    arguments |= {"steps": o.step_count(steps), "runs": runs, "workers": workers}
-    _deliver_runs(lambda: ap.plan(model.load(), **arguments), output)
+    arguments = running.arguments() | {"search": search, "sampling": sampling} | settings.arguments(algorithm)
+    arguments |= {"steps": o.step_count(steps), "runs": runs, "workers": workers, "policy_curve": policy_curve}
+    _deliver_runs(lambda: ap.plan(model.load_or_simulate(), features=features.given(), **arguments), output)
 
 
 def _deliver_runs(run: Callable[[], Any], output: o.Output) -> None:
@@ -64,6 +70,7 @@ def replay(
     log: o.Log,
     running: o.Running,
     settings: o.Settings,
+    features: o.Features,
     output: o.OutputAndPlot,
     algorithm: o.Algorithm = None,
     passes: Annotated[int | None, Option(metavar="N", help="By default enough for 2 million updates.")] = None,
@@ -71,7 +78,7 @@ def replay(
     """Run one method over logged transitions: find a policy, or estimate the gain of --policy."""
     output.check(log.file, *running.inputs)
     arguments = running.arguments() | settings.arguments(algorithm)
-    _deliver_runs(lambda: ap.replay(log.read(), passes=passes, **arguments), output)
+    _deliver_runs(lambda: ap.replay(log.read(), passes=passes, features=features.given(), **arguments), output)
 
 
 def fit(
@@ -90,6 +97,7 @@ def fit(
 def compare(
     model: o.Model,
     running: o.Running,
+    features: o.Features,
     output: o.OutputAndPlot,
     only: Annotated[
         list[str] | None, Option(metavar="A,B", help="Methods, or exact, planning, learning, control, prediction.")
@@ -104,7 +112,7 @@ def compare(
     arguments = running.arguments()
     arguments |= {"search": search, "steps": o.step_count(steps), "runs": runs, "workers": workers}
     with working():
-        result = ap.compare(model.load(), only=only or (), **arguments)
+        result = ap.compare(model.load(), only=only or (), features=features.given(), **arguments)
     output.deliver(result)
 
 

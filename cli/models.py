@@ -64,8 +64,9 @@ def solve(
     swept = {name: values for name, text in reading["parameters"].items() if (values := o.several_values(text))}
     discounts = [part.strip() for text in discount or () for part in text.split(",")]
     output.check(model.file, suffixes=RESULT_SUFFIXES if swept or subject_to or discounts else SOLUTION_SUFFIXES)
-    if swept and discounts:
-        raise ap.ModelError("--discount cannot go with several values of a parameter")
+    for option, is_given in (("--discount", discounts), ("--options", model.options)):
+        if swept and is_given:
+            raise ap.ModelError(f"{option} cannot go with several values of a parameter")
     if len(discounts) == 2 and discounts[0] == "0" and discounts[1].isdecimal():
         raise ap.ModelError(f"--discount: write a decimal point, as in 0.{discounts[1]}")
     if len(swept) > 1:
@@ -187,11 +188,13 @@ class Catalogue(Result):
     def to_dict(self) -> dict[str, Any]:
         from avgrl_plan.formats.bundled import bundled
         from avgrl_plan.incremental.catalogue import RULES
+        from avgrl_plan.incremental.simulators.catalogue import SIMULATORS
 
         rules = {
             name: {
                 "task": rule.kind,
                 "commands": rule.modes,
+                "features": rule.takes_features,
                 "settings": list(dict.fromkeys([*rule.settings, "epsilon"])) if rule.explores else rule.settings,
             }
             for name, rule in RULES.items()
@@ -200,18 +203,24 @@ class Catalogue(Result):
             kind: {name: str(path) for name, path in bundled(folder).items()}
             for kind, folder in (("models", ""), ("studies", "studies"))
         }
-        return files | {"algorithms": rules}
+        return files | {"simulators": list(SIMULATORS), "algorithms": rules}
 
     def report(self) -> Report:
         known = self.to_dict()
         rows = [
-            [name, rule["task"], " ".join(rule["commands"]), " ".join(rule["settings"])]
+            [
+                name,
+                rule["task"],
+                " ".join(rule["commands"]),
+                "yes" if rule["features"] else "",
+                " ".join(rule["settings"]),
+            ]
             for name, rule in known["algorithms"].items()
         ]
-        facts = [(kind, ", ".join(known[kind])) for kind in ("models", "studies")] + [
+        facts = [(kind, ", ".join(known[kind])) for kind in ("models", "simulators", "studies")] + [
             ("folder", str(Path(known["models"]["twoloop"]).parent))
         ]
-        header = ["algorithm", "task", "commands", "own settings"]
+        header = ["algorithm", "task", "commands", "features", "own settings"]
         return Report("Bundled with avgrl-plan", facts, [ReportTable(header, rows, text_columns=len(header))])
 
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import avgrl_plan as ap
-from avgrl_plan import limits
 from avgrl_plan.display.result import RESULT_SUFFIXES, Result, result_suffix
 
 from .terminal import protect, show, working
@@ -28,8 +27,13 @@ Search = Annotated[
     str | None, Option(metavar="NAME", help="Where a planner updates next: uniform, sweep, on-policy or prioritised.")
 ]
 RunCount = Annotated[int, Option(metavar="N", help="Independent runs.")]
+PolicyCurve = Annotated[
+    bool, Option("--policy-curve", metavar=" ", help="Also plot the exact gain of the policy as it is learned.")
+]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads to use; all cores by default.")]
-Plugins = Annotated[list[Path] | None, Option(metavar="FILE.py", help="Run this file first, to register its rules.")]
+Plugins = Annotated[
+    list[Path] | None, Option(metavar="FILE.py", help="Run this first, to register rules or simulators.")
+]
 
 
 def _in(panel: str, metavar: str | None, text: str, *names: str) -> Any:
@@ -37,7 +41,7 @@ def _in(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 
 
 _SCHEDULES = "constant, exponential, time, visits, annealed or tapered."
-_READING, _OUTPUT, _METHOD = "Reading the model", "Output", "Method settings"
+_READING, _OUTPUT, _METHOD, _FEATURES = "Reading the model", "Output", "Method settings", "Features"
 Json = Annotated[bool, _in(_OUTPUT, None, "Print one JSON document instead of the report.", "--json")]
 Terminal = Annotated[str | None, _in(_READING, "restart|absorb", "What follows the end of an episode.")]
 ColumnNames = Annotated[
@@ -59,15 +63,24 @@ class Model:
     rescale: Annotated[bool, _in(_READING, None, "Accept rows that were rounded.", "--rescale")] = False
     transpose: Annotated[bool, _in(_READING, None, "A column is what follows a state.", "--transpose")] = False
     from_one: Annotated[bool, _in(_READING, None, "Indices count from 1.", "--from-one")] = False
+    options: Annotated[str | None, _in(_READING, "all|only|A,B", "Decide among the file's options.")] = None
     unconstrained: Annotated[bool, _in(_READING, None, "Leave out the file's constraints.", "--unconstrained")] = False
 
     def arguments(self) -> dict[str, Any]:
         """Those of `load`, apart from the file."""
-        options = {name: value for name, value in asdict(self).items() if name != "file"}
+        options = {name: value for name, value in asdict(self).items() if name not in ("file", "options")}
         return options | {"parameters": assignments(self.parameters, "--set"), "columns": column_names(self.columns)}
 
     def load(self, any_reward: bool = False) -> "ap.MDP":
-        return ap.load(self.file, any_reward=any_reward, **self.arguments())
+        return self._with_options(ap.load(self.file, any_reward=any_reward, **self.arguments()))
+
+    def load_or_simulate(self) -> Any:
+        from avgrl_plan.experiments.simulation import load_or_simulate
+
+        return self._with_options(load_or_simulate(self.file, **self.arguments()))
+
+    def _with_options(self, mdp: Any) -> Any:
+        return mdp if self.options is None else ap.option_model(mdp, self.options)
 
 
 @dataclass
@@ -146,6 +159,29 @@ class Running:
 
 
 @dataclass
+class Features:
+    features: Annotated[list[str] | None, _in(_FEATURES, "EXPRESSIONS", "Such as '1, queue, queue ** 2'.")] = None
+    tiles: Annotated[str | None, _in(_FEATURES, "N", "Tiles along each variable, or each of --features.")] = None
+    tilings: Annotated[int | None, _in(_FEATURES, "N", "Grids of such tiles, each shifted a little.")] = None
+    low: Annotated[str | None, _in(_FEATURES, "X,Y", "Where the tiles begin, if not at the least value.")] = None
+    high: Annotated[str | None, _in(_FEATURES, "X,Y", "Where they end.")] = None
+
+    def given(self) -> Any:
+        tiling = {name: numbers(getattr(self, name), f"--{name}") for name in ("tiles", "low", "high")}
+        tiling = {name: value for name, value in (tiling | {"tilings": self.tilings}).items() if value is not None}
+        return ap.Tiles(**tiling, over=self.features or None) if tiling else self.features or None
+
+
+@dataclass
+class Simulating:
+    reward_range: Annotated[str | None, _in(_METHOD, "X,Y", "A simulator's least and greatest reward.")] = None
+    terminal_reward: Annotated[float | None, _in(_METHOD, "X", "Paid when an environment's episode ends.")] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return {"reward_range": numbers(self.reward_range, "--reward-range"), "terminal_reward": self.terminal_reward}
+
+
+@dataclass
 class Settings:
     alpha: Annotated[float | None, _in(_METHOD, "X", "Step size: constant, unless a schedule is given.")] = None
     schedule: Annotated[str | None, _in(_METHOD, "NAME", _SCHEDULES)] = None
@@ -199,10 +235,10 @@ def column_names(texts: list[str] | None) -> dict[str, str]:
 
 def several_values(text: str) -> list[str] | None:
     """The values in `1,2,5` or `10..20`; None for a single value."""
-    if ends := re.fullmatch(r"(-?\d{1,15})\.\.(-?\d{1,15})", text):
-        if not 0 < len(values := range(int(ends[1]), int(ends[2]) + 1)) <= limits.SWEPT_VALUES:
-            raise ap.ModelError(f"the range {text} must hold 1 to {limits.SWEPT_VALUES:,} values")
-        return list(map(str, values))
+    from avgrl_plan.parsing.arguments import whole_range
+
+    if values := whole_range(text):
+        return values
     return [part.strip() for part in text.split(",")] if "," in text and not re.search(r"[(\[]", text) else None
 
 
@@ -213,6 +249,10 @@ def number(text: str, option: str) -> Any:
         return parse_number(text.replace("_", ""))
     except ap.ModelError as error:
         raise ap.ModelError(f"{option}: {error}") from None
+
+
+def numbers(text: str | None, option: str) -> Any:
+    return None if text is None else [number(part.strip(), option) for part in text.split(",")]
 
 
 def step_count(text: str | None) -> Any:

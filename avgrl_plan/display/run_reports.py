@@ -10,8 +10,9 @@ import numpy as np
 
 from ..incremental.metrics import ACCURACY, UNCONVERGED
 from ..incremental.rule import UNIFORM
+from ..support.columns import as_json
 from ..support.statistics import with_error
-from ..support.words import counted, number
+from ..support.words import FLOAT_DIGITS, counted, number, shortened
 from .report import Report, ReportTable, shown_rows
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 HEADLINE = ("gain", "policy_gain", "mean_reward", "value_error")
 COMPARED = ["method", "gain", "gain error", "policy gain", "optimal", "value error", "needed", "seconds"]
 MARK = "*"  # in a table, on an estimate that has not converged
+SCORE_DIGITS = 5  # as for a mean over runs
+MOST_LISTED = 3  # items of a setting; more are only counted
 ERROR_DIGITS, SETTING_DIGITS = 2, 6  # an error matters only by its size; a setting should be as it was typed
 
 
@@ -34,6 +37,8 @@ def runs_report(runs: Runs) -> Report:
         ("method", ", ".join([f"{runs.algorithm} ({runs.mode})", *settings])),
         ("runs", f"{count:,} of {runs.steps:,} steps, seed {runs.seed}"),
     ]
+    if runs.features is not None and runs.weights is not None:
+        facts.insert(1, ("features", f"{shortened(runs.features)}; {counted(runs.weights[0].size, 'weight')}"))
     if not np.isnan(runs.exact_gain):
         facts.append(("fitted model's gain" if runs.mode == "replay" else "exact gain", number(runs.exact_gain)))
     if not fine.all():
@@ -43,7 +48,7 @@ def runs_report(runs: Runs) -> Report:
         if not np.isnan(values).all():
             mark = f"  ({UNCONVERGED})" if name == "gain" and runs.falls_short else ""
             facts.append((name.replace("_", " ").replace("reward", runs.objective), with_error(values) + mark))
-    report = Report(runs.title, facts + _verdicts(runs), notes=list(runs.notes))
+    report = Report(runs.title, facts + _what_features_allow(runs) + _verdicts(runs), notes=list(runs.notes))
     if runs.falls_short and fine.any():
         report.notes.append(_advice(runs))
     if runs.mode == "replay" and runs.policies and fine[0]:
@@ -57,7 +62,20 @@ def runs_report(runs: Runs) -> Report:
 
 
 def _setting_in_words(value: Any) -> str:
-    return counted(len(value), "number") if isinstance(value, list) else number(value, SETTING_DIGITS)
+    value = as_json(value)
+    if isinstance(value, list) and len(value) > MOST_LISTED:
+        return counted(len(value), "number")
+    return shortened(number(value, SETTING_DIGITS))
+
+
+def _what_features_allow(runs: Runs) -> list[tuple[str, str]]:
+    facts = []
+    if runs.best_value_error is not None:
+        facts.append(("best value error", f"{number(runs.best_value_error, SCORE_DIGITS)}  (with any weights)"))
+    if (fixed := runs.td_fixed_point) is not None:
+        gain, error = number(fixed.gain, SCORE_DIGITS), number(fixed.value_error, SCORE_DIGITS)
+        facts.append(("TD fixed point", f"gain {gain}, value error {error}"))
+    return facts
 
 
 def _verdicts(runs: Runs) -> list[tuple[str, str]]:
@@ -72,6 +90,8 @@ def _verdicts(runs: Runs) -> list[tuple[str, str]]:
 def _advice(runs: Runs) -> str:
     what = "its estimate and its policy's gain are" if runs.policies else "its estimate is"
     remedy = "more passes" if runs.mode == "replay" else "more steps"
+    if runs.features is not None:
+        remedy += ", richer features"
     if runs.search is not None:
         remedy += ", another search"
     return (
@@ -146,18 +166,38 @@ def log_report(log: Log) -> Report:
 
 
 def study_report(study: Study) -> Report:
-    rows = []
-    for method, members in study.cells_by_method.items():
-        best = study.best_cell(method)
-        scores, failed = study.metrics[study.lead_metric][best], int(study.diverged[members].any(axis=1).sum())
-        score = "diverged" if failed and np.isnan(scores).any() else with_error(scores)
-        settings = settings_in_words(study.cells[best], study.cells[best]["varied"])
-        converged = "-" if study.converged is None else f"{study.converged[best].sum()}/{study.converged.shape[1]}"
-        rows.append([method, settings, score, converged, str(len(members)), str(failed)])
+    lead = study.lead_metric.replace("_", " ")
+    header, rows = ["method", "best settings", lead, "exact gain", "converged", "cells", "diverged"], []
+    for model, methods in study.groups.items():
+        if model:
+            rows.append([shortened(model)] + [""] * (len(header) - 1))
+        rows += [_study_row(study, model, method) for method in methods]
     runs = f"{study.manifest['runs']} in each of {counted(len(study.cells), 'cell')}, seed {study.manifest['seed']}"
-    header = ["method", "best settings", study.lead_metric.replace("_", " "), "converged", "cells", "diverged"]
     return Report(study.name, [("runs", runs), ("results", str(study.folder))], [ReportTable(header, rows, 2)])
 
 
-def settings_in_words(cell: dict[str, Any], names: Sequence[str]) -> str:
-    return ", ".join(f"{name} = {number(cell['settings'][name], SETTING_DIGITS)}" for name in names)
+def _study_row(study: Study, model: str, method: str) -> list[str]:
+    members, best = study.groups[model][method], study.best_cell(method, model)
+    scores, failed = study.metrics[study.lead_metric][best], int(study.diverged[members].any(axis=1).sum())
+    converged = "-"
+    if study.converged is not None and study.is_judged[best]:
+        converged = f"{study.converged[best].sum()}/{study.converged.shape[1]}"
+    return [
+        f" {method}" if model else method,
+        settings_in_words(study.cells[best], study.cells[best]["varied"]),
+        "diverged" if failed and np.isnan(scores).any() else with_error(scores),
+        number(float(study.exact_gains[best]), SCORE_DIGITS),
+        converged,
+        str(len(members)),
+        str(failed),
+    ]
+
+
+def settings_in_words(cell: dict[str, Any], names: Sequence[str], group: str = "settings") -> str:
+    return ", ".join(f"{name} = {shortened(number(cell[group][name], SETTING_DIGITS))}" for name in names)
+
+
+def variant_name(cell: dict[str, Any]) -> str:
+    """Of its model with its parameters; empty if the study has only the one."""
+    parameters = (f"{name} = {number(value, FLOAT_DIGITS)}" for name, value in cell.get("parameters", {}).items())
+    return ", ".join([cell.get("model", ""), *parameters])

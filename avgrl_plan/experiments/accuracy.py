@@ -18,7 +18,7 @@ def yardstick(exact_gain: float, setup: Setup) -> float:
         return abs(exact_gain)
     sizes = abs(reward_sample(setup.mdp))
     typical = np.quantile(sizes[sizes > 0], 0.5, method="lower") if sizes.any() else max(map(abs, setup.reward_range))
-    return abs(exact_gain) if abs(exact_gain) > ZERO_GAIN * typical else float(typical)
+    return abs(exact_gain) if abs(exact_gain) > ZERO_GAIN * typical else float(typical) or 1.0
 
 
 def first_step_within(estimates: Floats, steps: Indices, exact_gain: float, allowed: float) -> Floats:

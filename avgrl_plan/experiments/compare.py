@@ -24,6 +24,7 @@ from ..model.mdp import MDP
 from ..support import progress
 from ..support.jit import compiled_so_far, compiling
 from .comparison import Comparison, Entry
+from .given_features import listed_features
 from .oracle import Oracle
 from .preparation import model_trial
 from .trial import Trial
@@ -47,6 +48,7 @@ def compare(
     policy: Any = None,
     behaviour: Any = None,
     search: str | None = None,
+    features: Any = None,
     workers: int | None = None,
     force: bool = False,
 ) -> Comparison:
@@ -54,13 +56,17 @@ def compare(
 
     `only` picks methods, kinds ("exact", "planning", "learning") and tasks ("control", "prediction").
     Prediction methods evaluate `policy`, by default the optimal one, and follow `behaviour`. Planners use `search`.
+    With `features`, the methods that take them are compared.
     """
-    wanted, oracle = _Selection(only), Oracle(mdp)
+    oracle = Oracle(mdp)
+    wanted = _Selection(
+        only, has_options=bool(mdp.options) or mdp.underlying is not None, has_features=features is not None
+    )
     if steps is None:
         steps = min(max(STEPS_FOR_A_PAIR * mdp.space.pair_count, FEWEST_STEPS), MOST_STEPS)
     exact_gain = oracle.evaluation(oracle.optimal).start_gain
     policies = {"policy": oracle.policy(policy), "behaviour": None if behaviour is None else oracle.policy(behaviour)}
-    jobs, skipped = _jobs(oracle, wanted, steps, policies, search, force)
+    jobs, skipped = _jobs(oracle, wanted, steps, policies, search, listed_features(mdp, features), force)
     entries = []
     with compiling_ahead([job.trial.loop_call() for job in jobs if job.trial.is_compiled(runs)], workers):
         for name in SOLVERS:
@@ -83,7 +89,13 @@ class _Job(NamedTuple):
 
 
 def _jobs(
-    oracle: Oracle, wanted: _Selection, steps: int, policies: dict[str, Any], search: str | None, force: bool
+    oracle: Oracle,
+    wanted: _Selection,
+    steps: int,
+    policies: dict[str, Any],
+    search: str | None,
+    features: Any,
+    force: bool,
 ) -> tuple[list[_Job], dict[str, str]]:
     """The incremental methods that can run, and why the others cannot."""
     methods, jobs, refused = list(wanted.methods(search)), [], []
@@ -94,6 +106,7 @@ def _jobs(
     for name, kind, rule, settings in methods:
         settings |= policies if rule.kind == "prediction" else {}
         settings |= {"search": search} if kind == "planning" else {}
+        settings["features"] = features
         try:
             _check_practical(rule, oracle.mdp, named=rule.name in wanted.names)
             jobs.append(_Job(name, kind, model_trial(oracle, MODES[kind], rule, steps, settings, force)))
@@ -106,7 +119,8 @@ def _jobs(
 
 
 class _Selection:
-    def __init__(self, only: Iterable[str] | str) -> None:
+    def __init__(self, only: Iterable[str] | str, has_options: bool, has_features: bool) -> None:
+        self._has_options, self._has_features = has_options, has_features
         words = {
             word.strip().lower() for text in ([only] if isinstance(only, str) else only) for word in text.split(",")
         }
@@ -119,6 +133,10 @@ class _Selection:
         """The name, kind, rule and settings of each incremental method, in the order of the report."""
         for (kind, mode), task, rule in itertools.product(MODES.items(), TASKS, RULES.values()):
             is_able = mode in rule.modes and not (rule.on_policy and mode == "plan" and search is None)
+            if rule.name not in self.names:
+                is_able &= (self._has_options or not rule.uses_options) and (
+                    rule.takes_features or not self._has_features
+                )
             if not (is_able and rule.kind == task and self.takes(rule.name, kind, task)):
                 continue
             yield rule.name, kind, rule, {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +11,15 @@ import numpy as np
 from ..analysis.evaluate import evaluate
 from ..analysis.evaluation import Evaluation
 from ..analysis.given_policy import means_optimal, read_given_policy
+from ..analysis.option_model import ALL, option_model
 from ..analysis.solve import solve
-from ..errors import NotApplicable, quoted
+from ..errors import ModelError, NotApplicable, quoted
 from ..incremental.recorder import ExactValues
 from ..incremental.setup import Setup
 from ..incremental.sources.outcomes import Outcomes
 from ..model.constraint import HOW_TO_LIFT
 from ..model.mdp import MDP, require_model, reward_sample
+from ..model.option import Option
 from ..model.policy import Policy
 from ..support.arrays import segment_argmax
 
@@ -35,10 +38,29 @@ class Oracle:
         self._evaluations: dict[bytes, Evaluation] = {}
         self._exact_values: dict[bytes, ExactValues] = {}
         self._gains: dict[bytes, float] = {}
+        self._of_options: dict[str, Oracle] = {}
 
     @cached_property
     def outcomes(self) -> Outcomes:
         return Outcomes.of(self.mdp)
+
+    def of_options(self, options: Any) -> Oracle:
+        """That of the semi-Markov model of these options; by default of them all, and the actions."""
+        if self.mdp.underlying is not None:
+            if options is not None:
+                raise ModelError("this is already a model of options, so 'options' cannot choose others")
+            return self
+        if (key := repr(options)) not in self._of_options:
+            self._of_options[key] = Oracle(option_model(self.mdp, ALL if options is None else options))
+        return self._of_options[key]
+
+    def options_in_use(self) -> list[Option]:
+        return list(self.mdp.options.values()) if self._of_options else []
+
+    @cached_property
+    def underlying_outcomes(self) -> Outcomes:
+        assert self.mdp.underlying is not None
+        return Outcomes.of(self.mdp.underlying)
 
     @cached_property
     def optimal(self) -> Policy:
@@ -83,4 +105,4 @@ class Oracle:
 
 
 def _key(policy: Policy) -> bytes:
-    return (policy.codes if policy.is_deterministic else policy.probabilities).tobytes()
+    return hashlib.sha256((policy.codes if policy.is_deterministic else policy.probabilities).data).digest()

@@ -19,7 +19,8 @@ from ..incremental.sources.log import LogSource
 from ..incremental.sources.rows import Rows
 from ..model.policy import Policy
 from ..parsing.arguments import whole_number
-from ..support.arrays import Floats, owners
+from ..support.arrays import Floats, owners, segment_sum
+from .given_features import listed_features
 from .log import Log, LoggedRows
 from .log_file import read_log
 from .oracle import Oracle
@@ -49,13 +50,16 @@ def replay(
     own, policies = split_policies(rule, settings, partial(_policy, log, oracle, rule), log.logged_policy)
     rows = log.read_rows()
     ratios = _ratios(log, rows, policies)
-    setup = Setup(mdp, rule, "replay", own, policies, ratios=ratios)
+    features = listed_features(mdp, own.pop("features", None))
+    setup = Setup(mdp, rule, "replay", own, policies, ratios=ratios, features=features)
     refuse(setup.objection() or oracle.objection(setup), force)
     if passes is None:
         passes = math.ceil(RECORDED_STEPS / log.rows) if rule.step_size else 1
     steps = log.rows * whole_number("passes", passes, 1, limits.PASSES)
     recorded = Rows.of(owners(mdp.first_pair), rows.pair, mdp.sign * rows.reward, rows.successor, rows.duration, ratios)
-    runs = Trial(setup, LogSource(recorded), steps, oracle).run(1, seed)
+    runs = Trial(
+        setup, LogSource(recorded), steps, oracle, sampled=segment_sum(log.visits, mdp.first_pair) / log.rows
+    ).run(1, seed)
     return unless_diverged(replace(runs, notes=runs.notes + log.gaps()), rule, force)
 
 

@@ -12,17 +12,18 @@ from ..display.report import Report
 from ..display.result import Result
 from ..display.run_reports import runs_report
 from ..errors import ModelError
-from ..incremental.metrics import ACCURACY, METRICS
-from ..model.mdp import MDP, UNNAMED
+from ..incremental.metrics import ACCURACY, METRICS, WHAT_FEATURES_ALLOW
+from ..model.mdp import MDP
 from ..model.measure import Objective
 from ..model.policy import HoldsPolicy, Policy
 from ..support.arrays import Floats, Indices, Mask, segment_argmax
-from ..support.columns import json_numbers, records
+from ..support.columns import as_json, json_numbers, records
 from ..support.files import FORMAT_VERSION
 from .accuracy import OPTIMAL
+from .approximation import Approximation, FixedPoint
 from .oracle import Oracle
 
-MOST_SAVED_CHOICES = 1_000_000  # in all the runs' policies; past that, JSON holds only the first run's
+MOST_SAVED_CHOICES = 1_000_000  # in all the runs' policies, or weights; past that, JSON holds only the first run's
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +34,7 @@ class Runs(Result, HoldsPolicy):
     """
 
     mdp: MDP | None  # None for a simulator
+    title: str
     objective: Objective
     algorithm: str
     mode: str
@@ -40,7 +42,7 @@ class Runs(Result, HoldsPolicy):
     settings: dict[str, Any]
     seed: int
     checkpoints: Indices
-    curves: dict[str, Floats]  # each of `CURVES`, by run and checkpoint
+    curves: dict[str, Floats]  # each of `CURVES`, by run and checkpoint; "policy_gain" only if asked for
     exact_gain: float
     yardstick: float  # what errors are relative to
     diverged: Mask
@@ -57,7 +59,11 @@ class Runs(Result, HoldsPolicy):
     mean_squared_gain_error: Floats
     largest_value: Floats
     seconds: Floats
-    values: Floats  # each run's last table
+    values: Floats  # each run's last table; with no columns if the states cannot be listed
+    features: str | None  # in words
+    weights: Floats | None  # by run; then by action, if each has its own; and by feature
+    policy_weights: Floats | None  # likewise, of a softmax policy's preferences
+    approximation: Approximation | None
     policies: tuple[Policy, ...]  # each run's last policy, greedy or randomised; none for prediction
     oracle: Oracle | None
     notes: list[str] = field(default_factory=list)
@@ -67,8 +73,21 @@ class Runs(Result, HoldsPolicy):
         return int(self.checkpoints[-1])
 
     @property
-    def title(self) -> str:
-        return UNNAMED if self.mdp is None else self.mdp.title
+    def best_value_error(self) -> float | None:
+        """For prediction with features, the least `value_error` that any weights have."""
+        return None if self.approximation is None else self.approximation.best_error
+
+    @property
+    def td_fixed_point(self) -> FixedPoint | None:
+        """For prediction with features: its `gain`, `value_error` and `weights`."""
+        return None if self.approximation is None else self.approximation.fixed_point
+
+    def what_features_allow(self) -> dict[str, float | None]:
+        """Empty unless it is prediction with features on a model."""
+        if self.approximation is None:
+            return {}
+        gain, error, _ = self.td_fixed_point or (None, None, None)
+        return dict(zip(WHAT_FEATURES_ALLOW, (self.best_value_error, gain, error), strict=True))
 
     @cached_property
     def policy(self) -> Indices | None:
@@ -76,6 +95,8 @@ class Runs(Result, HoldsPolicy):
         return np.array([np.asarray(_likeliest(policy)) for policy in self.policies]) if self.policies else None
 
     def held_policy(self) -> Policy:
+        if not self.values.shape[1]:
+            raise ModelError("the states cannot be listed, so there is no policy; an Agent can act on the weights")
         if not self.policies:
             raise ModelError(f"{self.algorithm} evaluates a policy, so its runs hold none of their own")
         return self.policies[0]
@@ -130,6 +151,10 @@ class Runs(Result, HoldsPolicy):
         saved = self.policies if sum(map(len, self.policies)) <= MOST_SAVED_CHOICES else self.policies[:1]
         for run, policy in zip(runs, saved, strict=False):
             run["policy"] = None if run["diverged"] else policy.to_dict()
+        for name, weights in (("weights", self.weights), ("policy_weights", self.policy_weights)):
+            if weights is not None:
+                for run, own in zip(runs, weights if weights.size <= MOST_SAVED_CHOICES else weights[:1], strict=False):
+                    run[name] = own.tolist() if np.isfinite(own).all() and not run["diverged"] else None
         return {
             "format": FORMAT_VERSION,
             "algorithm": self.algorithm,
@@ -137,12 +162,14 @@ class Runs(Result, HoldsPolicy):
             "search": self.search,
             "steps": self.steps,
             "seed": self.seed,
-            "settings": self.settings,
+            "settings": as_json(self.settings),
+            "features": self.features,
             "notes": self.notes,
             "objective": self.objective,
             "exact_gain": json_numbers([self.exact_gain])[0],
             "accuracy": ACCURACY,
             "optimal_share": json_numbers([self.optimal.mean()])[0],
+            **self.what_features_allow(),
             "runs": runs,
         }
 

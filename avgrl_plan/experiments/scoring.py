@@ -9,9 +9,12 @@ import numpy as np
 from ..incremental.metrics import ACCURACY
 from ..incremental.recorder import ABSOLUTE_ERROR, GAIN, GAIN_TOTAL, LARGEST, REWARD, TIME, VALUE_ERROR
 from ..incremental.setup import Setup
+from ..incremental.sources.source import Seen
 from ..model.policy import Policy
 from ..support.arrays import Floats, Indices
+from ..support.words import counted
 from .accuracy import first_step_within, yardstick
+from .approximation import Approximation
 from .oracle import Oracle
 from .runs import Runs
 
@@ -23,15 +26,26 @@ RECENT_SHARE = 100  # the recent reward is that of the last hundredth of the run
 
 class Run(NamedTuple):
     curves: Floats  # as the recorder has them
+    policy_gains: Floats | None  # by checkpoint, if they were asked for
     mean_errors: Floats
     table: Floats
+    weights: Floats | None
+    policy_weights: Floats | None
     policy: Policy | None
     drifted: bool  # by the rule's own test
-    largest_reward: float  # in size, of those that came from no model
+    seen: Seen
     seconds: float
 
 
-def scored(setup: Setup, seed: int, steps: Indices, runs: list[Run], oracle: Oracle | None) -> Runs:
+def scored(
+    setup: Setup,
+    title: str,
+    seed: int,
+    steps: Indices,
+    runs: list[Run],
+    oracle: Oracle | None,
+    approximation: Approximation | None,
+) -> Runs:
     """`steps` are those of the checkpoints."""
     exact_gain = oracle.evaluation(oracle.sought(setup)).start_gain if oracle else np.nan
     recorded = np.array([run.curves for run in runs])
@@ -48,11 +62,14 @@ def scored(setup: Setup, seed: int, steps: Indices, runs: list[Run], oracle: Ora
         late = recorded - recorded[:, half]
         reported = setup.sign * late[..., GAIN_TOTAL] / (steps - steps[half]) if setup.averages else curves["gain"]
         late_reward = setup.sign * late[:, -1, REWARD] / late[:, -1, TIME]
+    if runs[0].policy_gains is not None:
+        curves["policy_gain"] = np.array([run.policy_gains for run in runs])
     gain = estimate(reported[:, -1])
     scale = yardstick(exact_gain, setup)
     mean_value_error, mean_absolute_error, mean_squared_gain_error = np.array([run.mean_errors for run in runs]).T
     return Runs(
         mdp=setup.mdp,
+        title=title,
         objective=setup.objective,
         algorithm=setup.rule.name,
         mode=setup.mode,
@@ -77,11 +94,31 @@ def scored(setup: Setup, seed: int, steps: Indices, runs: list[Run], oracle: Ora
         mean_squared_gain_error=estimate(mean_squared_gain_error),
         largest_value=curves["largest_value"][:, -1],
         seconds=np.array([run.seconds for run in runs]),
-        values=setup.sign * np.array([run.table for run in runs]),
+        values=setup.sign * np.array([run.table if setup.lists_states else () for run in runs]),
+        features=None if setup.features is None else setup.features.description,
+        weights=None if runs[0].weights is None else setup.sign * np.array([run.weights for run in runs]),
+        policy_weights=None if runs[0].policy_weights is None else np.array([run.policy_weights for run in runs]),
+        approximation=approximation,
         policies=tuple(run.policy for run in runs if run.policy is not None),
         oracle=oracle,
-        notes=setup.notes(),
+        notes=setup.notes() + _notes_on_episodes([run.seen for run in runs]),
     )
+
+
+def _notes_on_episodes(seen: list[Seen]) -> list[str]:
+    terminated, truncated = sum(one.terminated for one in seen), sum(one.truncated for one in seen)
+    notes = []
+    if terminated or truncated:
+        notes.append(
+            f"{counted(terminated, 'episode')} terminated and {truncated:,} met a time limit. "
+            "The next began at once, and the gain is the reward per step over them all."
+        )
+    if (terminated or truncated) and all(one.has_one_reward for one in seen):
+        notes.append(
+            "Every step paid the same, so no policy looked better than another. "
+            "terminal_reward (--terminal-reward) can make the end of an episode count."
+        )
+    return notes
 
 
 def _curves(recorded: Floats, steps: Indices, sign: int, exact_gain: float) -> dict[str, Floats]:
@@ -100,7 +137,7 @@ def _curves(recorded: Floats, steps: Indices, sign: int, exact_gain: float) -> d
 
 
 def _blew_up(run: Run, setup: Setup) -> bool:
-    largest = max(map(abs, (*(setup.reward_range or ()), run.largest_reward, setup.largest_initial))) or 1.0
+    largest = max(map(abs, (*(setup.reward_range or ()), run.seen.largest_reward, setup.largest_initial))) or 1.0
     fastest = largest
     if setup.mdp is not None and (duration := setup.mdp.duration) is not None:
         fastest = largest / min(duration[duration > 0].min(), 1)

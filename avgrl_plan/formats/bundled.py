@@ -32,4 +32,12 @@ def locate(path: str | Path, folder: str = "") -> Path:
         raise ModelError(f"{path}: no such file; for the bundled one, say just {path.stem}")
     if path.suffix or len(path.parts) > 1:
         raise ModelError(f"{path}: no such file")
+    if not folder and _is_simulator(path.name):
+        raise ModelError(f"{path} is a simulator, which has no table; give its name to 'learn', or in a study")
     raise ModelError(f"{path}: no such file, and nothing bundled has that name{suggestion(path.name, shipped)}")
+
+
+def _is_simulator(name: str) -> bool:
+    from ..incremental.simulators.catalogue import find_simulator  # reading a model needs no learner
+
+    return find_simulator(name) is not None

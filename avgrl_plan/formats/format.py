@@ -24,16 +24,20 @@ class Format(NamedTuple):
     write: Callable[[MDP, Path], None] | None = None  # refuses, before it writes, a model whose gain would change
     options: tuple[Option, ...] = ()  # those of `load` that mean something here
     losses: tuple[Loss, ...] = ()
-    holds: tuple[Literal["measures", "variables", "constraints"], ...] = ()  # which most formats cannot
+    holds: tuple[Literal["measures", "variables", "constraints", "options"], ...] = ()  # which most formats cannot
 
     @property
     def all_losses(self) -> tuple[Loss, ...]:
-        usual = {"measures": other_measures, "variables": variables}
+        usual = {"measures": other_measures, "variables": variables, "options": options}
         return (*self.losses, *(loss for part, loss in usual.items() if part not in self.holds), rules)
 
 
 def named_policies(mdp: MDP) -> str | None:
     return "the named policies are left out" if mdp.policies or mdp.unfit_policies else None
+
+
+def options(mdp: MDP) -> str | None:
+    return f"the options are left out: {listing(list(mdp.options))}" if mdp.options else None
 
 
 def unfit_policies(mdp: MDP) -> str | None:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..errors import ModelError, missing_extra, quoted
+from ..errors import ModelError, missing_extra, quoted, suggestion
+from ..incremental.gym_spaces import has_table
 from ..model.amounts import Amounts
 from ..model.draft import Draft
 from ..model.episodes import END, STAY, require_terminal
@@ -122,20 +123,25 @@ def _outcomes(listed: Any, index: Mapping[Any, int], after_end: list[tuple[int, 
 
 
 def read(source: ModelFile) -> MDP:
-    """A registered environment, such as gym:FrozenLake-v1."""
-    name = source.path.as_posix().partition(":")[2]
+    env = make_registered(source.path.as_posix(), source.parameters)
+    if not has_table(env):
+        raise ModelError(f"{source.path}: the environment has no table P of its transitions; 'learn' needs none")
+    return replace(from_gymnasium(env, source.terminal), name=source.path.as_posix().partition(":")[2])
+
+
+def make_registered(address: str, parameters: Mapping[str, Any]) -> Any:
+    """An environment such as gym:FrozenLake-v1."""
+    name = address.partition(":")[2]
     try:
         import gymnasium
     except ImportError:
-        raise missing_extra(f"reading {source.path}", "gym") from None
+        raise missing_extra(f"reading {address}", "gym") from None
     if name not in gymnasium.registry:  # `module:Name` would import the module
-        raise ModelError(f"Gymnasium has no environment {quoted(name)}")
-    arguments = {key: _argument(value) for key, value in source.parameters.items()}
+        raise ModelError(f"Gymnasium has no environment {quoted(name)}{suggestion(name, gymnasium.registry)}")
     try:
-        env = gymnasium.make(name, **arguments)
+        return gymnasium.make(name, **{key: _argument(value) for key, value in parameters.items()})
     except Exception as error:  # whatever the environment raises
         raise ModelError(f"Gymnasium cannot make {name}: {error}") from None
-    return replace(from_gymnasium(env, source.terminal), name=name)
 
 
 def _argument(value: Any) -> Any:

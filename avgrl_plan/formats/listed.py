@@ -229,6 +229,13 @@ class _Reader:
         return None
 
 
+def typed_choices(node: Any) -> Any:
+    """One action, or a probability for each of several."""
+    return (
+        {name: parse_number(p) for name, p in node.items()} if isinstance(node, Mapping) else scalar(node, "an action")
+    )
+
+
 def listed_policy(mdp: MDP, entry: Any, place: str, name: str) -> Policy:
     """`{state: action}` or `{state: {action: probability}}`; `place` is the file."""
     entry = mapping(entry, "a policy")
@@ -239,8 +246,7 @@ def listed_policy(mdp: MDP, entry: Any, place: str, name: str) -> Policy:
     choices: dict[str, Any] = {}
     for state, choice in entry.items():
         try:
-            drawn = isinstance(choice, Mapping)
-            choices[state] = {a: parse_number(p) for a, p in choice.items()} if drawn else scalar(choice, "an action")
+            choices[state] = typed_choices(choice)
         except ModelError as error:
             raise CollectedErrors(f"{where(state)}state {quoted(state)}: {error}") from None
     try:

@@ -28,6 +28,7 @@ def read(source: ModelFile) -> MDP:
     document = _document(source, data)
 
     listed_policies, line = document.get("policies"), document.line_of("policies")
+    options, options_line = document.get("options"), document.line_of("options")
     declared = [(key, document[key], document.line_of(key)) for key in ("measures", "constraints") if document.get(key)]
     if "variables" in document:
         from ..language.rule_file import RuleFile
@@ -54,7 +55,28 @@ def read(source: ModelFile) -> MDP:
             except ModelError as error:
                 unfit[name] = str(error)
     errors.check()
-    return replace(mdp, policies=policies, unfit_policies=unfit)
+    mdp = replace(mdp, policies=policies, unfit_policies=unfit)
+    return _with_options(mdp, options, options_line, source) if options else mdp
+
+
+def default_parameters(path: Path) -> dict[str, Any]:
+    """Those of a file in the rule form, found without building its model."""
+    from ..language.reading.program import Program
+
+    document = _document(ModelFile(path), read_bytes(path, limits.YAML_BYTES))
+    return Program(path, document, {}, exact=False).constants if "variables" in document else {}
+
+
+def _with_options(mdp: MDP, node: Any, line: int, source: ModelFile) -> MDP:
+    from .option_entries import read_options
+
+    errors = ErrorList(source.path)
+    with errors.at(line):
+        options = read_options(mdp, node, source.path)
+    errors.check()
+    # As with policies, one that was written for other parameters is an error only when it is used.
+    is_checked_now = not source.parameters and mdp.stages is None
+    return replace(mdp, options=dict(options) if is_checked_now else options)
 
 
 def _with_declarations(mdp: MDP, key: str, node: Any, line: int, errors: ErrorList) -> MDP:
@@ -99,5 +121,9 @@ def _document(source: ModelFile, data: bytes) -> Mapping:
 
 
 FORMAT = Format(
-    read, write_listed, options=("parameters", "rescale"), losses=(unfit_policies,), holds=("measures", "constraints")
+    read,
+    write_listed,
+    options=("parameters", "rescale"),
+    losses=(unfit_policies,),
+    holds=("measures", "constraints", "options"),
 )

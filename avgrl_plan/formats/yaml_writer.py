@@ -19,6 +19,7 @@ from ..model.amounts import Amounts
 from ..model.in_fractions import in_fractions
 from ..model.mdp import MDP
 from ..model.measure import Measure
+from ..model.option import Option
 from ..model.policy import Policy
 from ..parsing.numerals import numerals
 from ..support.arrays import Array
@@ -100,6 +101,8 @@ class _Writer:
             parts["constraints"] = f"[{', '.join(map(self.name, texts))}]"
         if mdp.policies:
             parts["policies"] = self.block(map(self.name, mdp.policies), map(self._policy, mdp.policies.values()), 1)
+        if mdp.options:
+            parts["options"] = self.block(map(self.name, mdp.options), map(self._option, mdp.options.values()), 1)
         return self.block(map(self.name, parts), parts.values(), 0).lstrip("\n") + "\n"
 
     def name(self, text: str) -> str:
@@ -122,11 +125,24 @@ class _Writer:
         return "\n" + "\n".join(lines)
 
     def _policy(self, policy: Policy) -> str:
-        texts = numerals(policy.probabilities)
-        drawn = (
-            {a: p for a, p in zip(self.actions[s], texts[s], strict=True) if p != "0"} for s in self.pairs_by_state
-        )
-        return self.block(self.states, (_flow(p, p.values()) if len(p) > 1 else next(iter(p)) for p in drawn), 2)
+        return self._choices(policy.probabilities, 2)
+
+    def _choices(self, probabilities: Array, depth: int) -> str:
+        """From those by pair, for the states that have any."""
+        texts, choices = numerals(probabilities), {}
+        for state, own in zip(self.states, self.pairs_by_state, strict=True):
+            if drawn := {action: p for action, p in zip(self.actions[own], texts[own], strict=True) if p != "0"}:
+                choices[state] = _flow(drawn, drawn.values()) if len(drawn) > 1 else next(iter(drawn))
+        return self.block(choices, choices.values(), depth)
+
+    def _option(self, option: Option) -> str:
+        stopping = np.flatnonzero(option.stop)
+        parts = {
+            "start": f"[{', '.join(self.states[state] for state in np.flatnonzero(option.start))}]",
+            "policy": self._choices(option.mixing(self.mdp.space).sum(axis=0), 3),
+            "stop": _flow([self.states[state] for state in stopping], self.numbers(option.stop[stopping])),
+        }
+        return self.block(map(self.name, parts), parts.values(), 2)
 
     def _quantities(self) -> list[_Quantity]:
         mdp, limited = self.mdp, [constraint.measure for constraint in self.mdp.constraints]

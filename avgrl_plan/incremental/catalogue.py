@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib import import_module
+from typing import TypeVar
 
 from ..errors import ModelError, quoted, suggestion
 from .rule import Rule
+from .simulators.catalogue import register_simulator
+from .simulators.simulator import Simulator
+
+Registered = TypeVar("Registered", Rule, Simulator)
 
 # The files in `rules/`, in the order of reports. The first is the default.
 _FILES = (
@@ -17,7 +22,10 @@ _FILES = (
     "singh",
     "gosavi",
     "smdp_differential_q",
+    "inter_option_differential_q",
+    "intra_option_differential_q",
     "differential_sarsa",
+    "n_step_differential_sarsa",
     "differential_dyna_q",
     "discounted_q",
     "actor_critic",
@@ -31,14 +39,19 @@ _FILES = (
     "average_cost_td",
     "differential_td_lambda",
     "lstd",
+    "diff_gq1",
+    "diff_gq2",
     "gradient_dice",
     "variational_power",
 )
 RULES: dict[str, Rule] = {}
 
 
-def register(rule: Rule) -> Rule:
-    """Make a rule available by name to `learn`, `plan`, `compare` and studies."""
+def register(rule: Registered) -> Registered:
+    """Make a rule, or a `Simulator`, available by name in Python, on the command line and in studies."""
+    if isinstance(rule, Simulator):
+        register_simulator(rule)
+        return rule
     if rule.kind not in ("control", "prediction"):
         raise ModelError(f"a rule's kind is 'control' or 'prediction', not {quoted(rule.kind)}")
     RULES[rule.name] = rule

@@ -31,7 +31,7 @@ class DeclaredSpace:
             self.actions = [_members(actions)] * len(self.states)
         else:
             self.actions = [_members(_actions_in(state, actions)) for state in self.states]
-        self._index = {state: i for i, state in enumerate(self.states)}
+        self.positions = {state: i for i, state in enumerate(self.states)}
         self.space = self._named_space()
 
     def _named_space(self) -> Space:
@@ -47,13 +47,16 @@ class DeclaredSpace:
 
     def index(self, state: Any) -> int:
         try:
-            return self._index[hashable(state)]
+            return self.positions[hashable(state)]
         except (KeyError, TypeError):
             raise ModelError(f"{quoted(state)} is not one of the states") from None
 
     def action(self, state: int, pair: int) -> Any:
         action = self.actions[state][pair - int(self.space.first_pair[state])]
         return action if self._action_space is None else as_member(self._action_space, action)
+
+    def action_for(self, given: Any, state: int, pair: int) -> Any:
+        return self.action(state, pair)
 
     def pair(self, state: int, action: Any) -> int:
         action = action if self._action_space is None else hashable(action)

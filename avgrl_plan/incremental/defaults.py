@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,17 @@ import numpy as np
 
 from ..model.mdp import MDP
 from .exploration import FADING, USUAL_EXPLORATION, Exploration, broad_at_first
+from .features.basis import Features
 from .rule import PRIORITISED, SWEEP, UNIFORM, Rule
-from .schedules import StepSize
+from .schedules import BY_VISITS, StepSize
 
 STEPS_FOR_AN_ENTRY = 200_000  # with a tenth of this, a maze of 900 cells barely ends within 1%
 FEWEST_STEPS = 5_000_000  # which average the noise of a small model down to a few tenths of one per cent
 MOST_STEPS = 200_000_000  # some seconds
 MOST_BLIND_STEPS = 400_000_000  # as long: uniform draws and sweeps are quicker, and each does less
 RECORDED_STEPS = 2_000_000  # for a function, which is as slow as Python, and for a log, which holds nothing new
+ENVIRONMENT_STEPS = 500_000  # as long again, since its steps are slower still
+FEATURES_A_STEP = 2  # which take as long as a whole step of a table
 QUICK_WALK = 4  # steps between two ends; on a longer walk, values spread in a time that grows as its square
 SHALLOW = 12  # steps between the farthest states, up to which noise matters more than slow settling
 LEAST_PRIORITY_WORK = 10  # plain steps that a prioritised one costs
@@ -35,9 +38,15 @@ class Defaults:
     rule: Rule
     mdp: MDP | None
     is_planning: bool
-    has_behaviour: bool
+    has_behaviour: bool  # or anything else that keeps the pairs from being drawn alike
     is_automatic: bool  # whether they may follow the length of the run
     asked_search: str | None
+    features: Features | None
+
+    @property
+    def has_one_clock(self) -> bool:
+        """Whether all entries must take steps of one size. Otherwise rare ones would count as much as others."""
+        return self.rule.has_one_clock or (self.features is not None and self.features.shares_weights)
 
     @property
     def search(self) -> str | None:
@@ -45,11 +54,18 @@ class Defaults:
             return self.asked_search
         # Rates that differ widely make a model settle too slowly for uniform draws.
         has_durations = self.mdp is not None and self.mdp.duration is not None
-        may_prioritise = self.rule.uses_durations and self.rule.built_in and not self.has_behaviour
+        may_prioritise = self.rule.uses_durations and self.rule.built_in and PRIORITISED in self.rule.searches
+        may_prioritise &= not self.has_behaviour and self.features is None
         return PRIORITISED if has_durations and may_prioritise and self.is_automatic else UNIFORM
 
     def step_size(self, asked_schedule: str | None) -> StepSize:
         """What the user's own settings, if any, are applied to."""
+        usual = self._step_size_for_a_table(asked_schedule)
+        if not self.has_one_clock or usual.schedule not in BY_VISITS:
+            return usual
+        return TAPERED_IN_TIME if self.is_automatic else replace(usual, schedule="time")
+
+    def _step_size_for_a_table(self, asked_schedule: str | None) -> StepSize:
         own = self.rule.step_size or StepSize(schedule="constant")
         if self.is_automatic and self.rule.run_step_size is not None:
             return self.rule.run_step_size
@@ -74,10 +90,12 @@ class Defaults:
             return broad_at_first(steps, self.rule.on_policy)
         return FADING if self.rule.on_policy else USUAL_EXPLORATION
 
-    def steps(self, entries: int) -> int:
+    def steps(self, entries: float) -> int:
         """For a table of so many entries."""
         slowness = max(min(self._crossings) / QUICK_WALK, 1) ** 2
-        most = MOST_BLIND_STEPS if self.search in (UNIFORM, SWEEP) else MOST_STEPS
+        most: float = MOST_BLIND_STEPS if self.search in (UNIFORM, SWEEP) else MOST_STEPS
+        if self.features is not None:
+            most /= max(self.features.active / FEATURES_A_STEP, 1)
         steps = max(self.rule.effort * min(STEPS_FOR_AN_ENTRY * entries * slowness, most), FEWEST_STEPS)
         if self.search == PRIORITISED and self.mdp is not None:
             predecessors = self.mdp.transitions.size / len(self.mdp.states)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,12 @@ import numpy as np
 from ..model import timing
 from ..stages import walk
 from ..support import jit
-from ..support.jit import compile_now, inline
+from ..support.jit import compile_now, inline, inline_with_helpers
+from .features.linear import nearly_greedy, q_estimate, v_estimate
 from .rates import Rates, next_rate
 from .recorder import ESTIMATES, GAIN, GAIN_TOTAL, REWARD, STATE, TAKEN, TIME, Camera
 from .rule import Rule
-from .sources.source import Draw
+from .sources.source import Stepper
 from .tables import any_pair, epsilon_greedy, q_value, v_value
 
 Loop = Callable[[Any, Any, Rates, Rates | None, Camera, Any, int, int], None]
@@ -25,13 +27,15 @@ DIGEST_LENGTH = 12  # hexadecimal digits; it is part of a file's name
 
 
 @functools.cache
-def loop_for(rule: Rule, draw: Draw, compiled: bool) -> Loop:
-    loop = _loop(rule, draw)
-    if not compiled:
-        return loop
-    # numba's cache notices neither which functions a loop holds nor edits to them, so the name must.
-    loop.__qualname__ = f"{rule.name.replace('-', '_')}_{draw.__name__}_{_sources_digest()}"
-    return compile_now(loop, allocates=False, cache=rule.built_in)
+def compiled_loop(rule: Rule, stepper: Stepper, allocates: bool = False) -> Loop:
+    loop = named_for_the_cache(plain_loop(rule, stepper), rule, stepper.draw.__name__)
+    return compile_now(loop, allocates, cache=rule.built_in and stepper.is_built_in)
+
+
+def named_for_the_cache(function: Any, rule: Rule, purpose: str) -> Any:
+    """numba's cache notices neither which functions a loop holds nor edits to them, so the name must."""
+    function.__qualname__ = re.sub(r"\W", "_", f"{rule.name}_{purpose}_{_sources_digest()}", flags=re.ASCII)
+    return function
 
 
 @functools.cache
@@ -52,9 +56,12 @@ def chooser(rule: Rule) -> Callable[[Any, Any, float, Any], Any]:
     def greedy(tables: Any, state: Any, epsilon: float, rng: Any) -> Any:
         return epsilon_greedy(tables.first_pair, tables.q, state, epsilon, rng)
 
+    def greedy_by_features(tables: Any, state: Any, epsilon: float, rng: Any) -> Any:
+        return nearly_greedy(tables.features, tables.first_pair, tables.q, state, epsilon, rng)
+
     if rule.act is None:
-        return inline(greedy)
-    act = inline(rule.act)
+        return inline(greedy_by_features if rule.takes_features else greedy)
+    act = inline_with_helpers(rule.act)
 
     def own(tables: Any, state: Any, epsilon: float, rng: Any) -> Any:
         if epsilon and rng.random() < epsilon:
@@ -64,10 +71,12 @@ def chooser(rule: Rule) -> Callable[[Any, Any, float, Any], Any]:
     return inline(own)
 
 
-def _loop(rule: Rule, draw: Draw) -> Any:
+def plain_loop(rule: Rule, stepper: Stepper) -> Any:
     is_control = rule.kind == "control"
-    update, choose = inline(rule.update), chooser(rule)
-    value = inline(rule.value or (q_value if is_control else v_value))
+    of_pair, of_state = (q_estimate, v_estimate) if rule.takes_features else (q_value, v_value)
+    update, choose = inline_with_helpers(rule.update), chooser(rule)
+    value = inline_with_helpers(rule.value or (of_pair if is_control else of_state))
+    draw, resume, needs_choice = inline(stepper.draw), inline(stepper.resume), inline(stepper.needs_choice)
 
     def advance(
         data: Any, tables: Any, sizes: Rates, epsilons: Rates | None, camera: Camera, rng: Any, now: int, stop: int
@@ -91,10 +100,12 @@ def _loop(rule: Rule, draw: Draw) -> Any:
             until = stop if stop < camera.due[taken] else camera.due[taken]
             for time in range(now, until):
                 if epsilons is not None:
-                    pair = choose(tables, state, next_rate(epsilons, state, time), rng)
+                    epsilon = next_rate(epsilons, state, time)
+                    if needs_choice(data):
+                        pair = choose(tables, state, epsilon, rng)
                 step = draw(data, state, pair, rng)
                 update(tables, step, next_rate(sizes, step.pair if is_control else step.state, time))
-                state = step.next_state
+                state = resume(data, step, rng)
                 reward_total += step.reward
                 time_total += step.duration
                 gain_total += tables.gain[0]

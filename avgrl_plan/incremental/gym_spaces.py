@@ -1,4 +1,4 @@
-"""The members of Gymnasium's finite spaces, as hashable values."""
+"""What Gymnasium's spaces hold. The members of finite ones become hashable values."""
 
 from __future__ import annotations
 
@@ -15,6 +15,22 @@ from ..errors import ModelError
 
 def is_space(space: Any) -> bool:
     return hasattr(space, "sample") and hasattr(space, "contains")
+
+
+def has_table(env: Any) -> bool:
+    """Of its transitions, as the toy-text environments have."""
+    return isinstance(getattr(getattr(env, "unwrapped", env), "P", None), Mapping)
+
+
+def is_finite(space: Any) -> bool:
+    if hasattr(space, "spaces"):
+        return all(map(is_finite, _parts(space)))
+    return hasattr(space, "n") or hasattr(space, "nvec")
+
+
+def bounds_of(space: Any) -> tuple[Any, Any]:
+    """The least and greatest member of a Box, or else None for each."""
+    return getattr(space, "low", None), getattr(space, "high", None)
 
 
 def hashable(value: Any) -> Any:

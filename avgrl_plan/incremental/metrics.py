@@ -22,6 +22,7 @@ METRICS = {
 CURVES = {
     "gain": "gain estimate",
     "gain_error": "error of the gain estimate",
+    "policy_gain": "exact gain of the policy",
     "mean_reward": "mean {objective} so far",
     "recent_reward": "{objective} rate",
     "regret": "regret",
@@ -31,4 +32,7 @@ CURVES = {
 }
 EARNED = ("mean_reward", "late_reward", "regret")  # only along a trajectory
 MORE_IS_BETTER = ("gain", "policy_gain", "mean_reward", "late_reward")  # in a model of rewards
+LIKE_A_GAIN = (*MORE_IS_BETTER, "recent_reward")  # which a figure shows beside the exact gain
+WITHOUT_A_MODEL = ("gain", "mean_reward", "late_reward", "recent_reward")  # the others need the exact answer
 SHARES = ("optimal",)  # more is better in any model; for the rest, less is
+WHAT_FEATURES_ALLOW = ("best_value_error", "fixed_point_gain", "fixed_point_value_error")  # the same for all runs

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..errors import quoted
+from ..model.choices import uniform_choices
 from ..model.policy import Policy
+from ..model.space import Space
 from ..support.arrays import Floats, frozen
 
 SAME_PROBABILITY = 1e-9  # of a probability: a difference between two policies that only rounding made
+
+
+class FunctionPolicy(Policy):
+    """One that is asked about each observation as it comes. Until then it counts as uniform."""
+
+    def __init__(self, space: Space, function: Callable[[Any], Any], as_chances: Callable[[Any], list[float]]) -> None:
+        super().__init__(space, choices=uniform_choices(space))
+        self.function, self._as_chances = function, as_chances
+
+    def chances(self, observation: Any) -> list[float]:
+        """By action."""
+        return self._as_chances(self.function(observation))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +49,23 @@ class Policies:
         return frozen(np.divide(self.target.probabilities, self.followed, out=ratio, where=self.followed > 0))
 
     @property
+    def functions(self) -> list[Callable[[Any], Any]]:
+        return [policy.function for policy in (self.target, self.behaviour) if isinstance(policy, FunctionPolicy)]
+
+    @property
+    def largest_ratio(self) -> float:
+        if self.ratio is None or self.followed is None:
+            return 1.0
+        if self.functions and not self.is_on_policy:  # the target may be sure of the behaviour's rarest action
+            return float(1 / self.followed[self.followed > 0].min())
+        return float(self.ratio.max(initial=1))
+
+    @property
     def is_on_policy(self) -> bool:
         if self.target is None or self.followed is None:
             return self.followed is None
+        if functions := self.functions:
+            return len(functions) == 2 and functions[0] is functions[1]
         return np.allclose(self.target.probabilities, self.followed, rtol=SAME_PROBABILITY, atol=0)
 
     def gap(self) -> str | None:

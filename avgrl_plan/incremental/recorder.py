@@ -90,6 +90,9 @@ class Recorder:
         self.camera = Camera(exact.state, exact.pair, timetable.due, snapshots, position, np.zeros(GAIN))
         self._measured = np.full((count, len(COLUMNS)), np.nan)
 
+    def move_to(self, state: int) -> None:
+        self.camera.position[STATE] = state
+
     def make_room(self) -> int:
         """The step up to which the loop may go on."""
         if self.camera.position[TAKEN] == len(self.camera.snapshots):

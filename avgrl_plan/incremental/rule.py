@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..errors import ModelError, quoted
+from ..errors import ModelError, NotApplicable, quoted
 from ..model.mdp import MDP
 from ..model.space import Space
 from ..structure.classes import Classes
 from ..support.arrays import INDEX, Floats, Indices
 from .exploration import EXPLORATION_SETTINGS, Exploration
+from .features.basis import Bases, Basis
+from .observed_space import LIFETIME
 from .policies import SAME_PROBABILITY
 from .schedules import STEP_SIZE_SETTINGS, StepSize
 from .settings import ANY_NUMBER, Numbers, Setting, Word
+
+if TYPE_CHECKING:
+    from .option_runs import OptionTables
 
 SPELLINGS = {"lambda": "lam", "lambda_": "lam"}  # Python keeps the first for itself
 SEARCHES = UNIFORM, SWEEP, ON_POLICY, PRIORITISED = "uniform", "sweep", "on-policy", "prioritised"
@@ -36,18 +42,49 @@ class Transition(NamedTuple):
     ratio: float = 1.0  # target probability of the action over behaviour probability
 
 
+def one_step(tables: Any) -> float:
+    """The `td_lambda` of a rule without traces."""
+    return 0.0
+
+
 @dataclass(frozen=True)
 class Task:
     """What a rule may know before it starts."""
 
     space: Space
     mdp: MDP | None  # None for a simulator or a user's own loop. Only a rule that `needs_model` may learn from it.
-    follows_model: bool  # whether the steps are one unbroken trajectory of `mdp`
+    is_trajectory: bool  # whether the steps are one unbroken path, of `mdp` or of a simulator
     is_in_order: bool  # whether a run's steps follow on from one another, in a trajectory or a log
     rng: np.random.Generator
     target: Floats  # for prediction: the policy's probability of each pair
     largest_ratio: float  # ρ
     known_range: tuple[float, float] | None  # of the rewards
+    bases: Bases
+    options: OptionTables | None  # for a rule that `uses_options`; `mdp` is then their model
+
+    @property
+    def pair_basis(self) -> Basis:
+        return self.bases.by_pair
+
+    @property
+    def state_basis(self) -> Basis:
+        if self.bases.by_state is None:
+            raise NotApplicable("this method learns the values of states, so its features may not depend on the action")
+        return self.bases.by_state
+
+    @property
+    def lists_states(self) -> bool:
+        return self.bases.observer is None
+
+    @property
+    def lifetime(self) -> float:
+        """The steps for which a state's number keeps its meaning."""
+        return math.inf if self.lists_states else LIFETIME
+
+    @property
+    def stepped(self) -> MDP | None:
+        """The model whose steps are taken."""
+        return self.mdp if self.options is None or self.mdp is None else self.mdp.underlying
 
     @property
     def off_policy(self) -> bool:
@@ -73,7 +110,7 @@ class Task:
     def reward_range(self) -> tuple[float, float]:
         """The least reward, and the `reward_span`: how far the greatest is above it."""
         if self.known_range is None:
-            raise ModelError("this method scales rewards, so it needs reward_range=(least, greatest)")
+            raise ModelError("this method scales rewards, so it needs reward_range=(least, greatest) or --reward-range")
         least, greatest = self.known_range
         return least, (greatest - least) or 1.0
 
@@ -84,13 +121,14 @@ class Rule:
 
     `start(task, **settings)` returns its tables: a NamedTuple with `gain`, an array of one number, and `q` and
     `first_pair` for control or `v` for prediction. `update(tables, step, alpha)` changes them in place.
-    `update`, `act` and `value` are compiled, and may not create arrays.
+    `update`, `act` and `value` are compiled where numba can do that. If the rule `takes_features`, its tables also
+    have `features`, which go with `q` or `v`.
     """
 
     name: str
     kind: Literal["control", "prediction"]
     start: Callable[..., Any]
-    update: Callable[[Any, Transition, float], None]
+    update: Callable[[Any, Any, float], None]
     modes: tuple[str, ...] = ("learn", "plan", "replay")
     step_size: StepSize | None = field(default_factory=StepSize)  # None if it has no use for one
     act: Callable[[Any, int, Any], Any] | None = None  # for control that is not ε-greedy on `q`
@@ -114,6 +152,11 @@ class Rule:
     settle: Callable[[Any], None] | None = None  # brings the other tables into line with initial values
     effort: float = 1.0  # its default number of steps, as a share of the usual one
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # settings that `compare` also shows
+    takes_features: bool = False
+    td_lambda: Callable[[Any], float] | None = None  # given tables, the λ of the TD fixed point that it seeks
+    has_one_clock: bool = False  # whether a step size for each entry would change what it converges to
+    uses_options: bool = False  # its steps are then an `OptionStep`
+    largest_ratio: Callable[[OptionTables], float] | None = None  # of its own ρ, between options
 
     @cached_property
     def settings(self) -> list[str]:
@@ -161,8 +204,8 @@ class Rule:
 
     @property
     def built_in(self) -> bool:
-        parts = filter(None, (self.update, self.act, self.value))
-        return all(part.__module__.startswith(f"{__package__}.") for part in parts)
+        parts = filter(None, (self.start, self.update, self.act, self.value))
+        return all(getattr(part, "__module__", "").startswith(f"{__package__}.") for part in parts)
 
     def learned_values(self, tables: Any) -> Floats:
         """The array that it updates: Q if it has one, and otherwise V."""

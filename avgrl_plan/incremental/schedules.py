@@ -13,6 +13,7 @@ from .rates import Rates
 from .settings import POSITIVE, Range, Setting
 
 OVER_THE_RUN = ("annealed", "tapered")  # these need its length
+BY_VISITS = ("visits", "tapered")  # these count each entry's updates
 SHRINKING = ("time", "visits", *OVER_THE_RUN)
 SCHEDULES = ("constant", "exponential", *SHRINKING)
 STEP_SIZE_SETTINGS = {"alpha": POSITIVE, "schedule": Setting(), "decay": Range(above=0, most=1), "halving": POSITIVE}
@@ -55,15 +56,15 @@ class StepSize:
             return self.schedule if self.schedule in SHRINKING else "visits"
         return "constant" if "alpha" in given else self.schedule
 
-    def start(self, entries: int, steps: int | None) -> Rates:
-        """For one run, on a table of so many entries."""
+    def start(self, entries: float, counters: int, steps: int | None) -> Rates:
+        """For one run, on a table that learns like one of so many `entries`, and has so many `counters` of visits."""
         alpha, no_visits = float(self.alpha), np.zeros(0)
         if self.schedule == "constant":
             return Rates(alpha, 0.0, no_visits, np.zeros(1), 1.0)
         if self.schedule == "exponential":
             return Rates(0.0, 0.0, no_visits, np.array([alpha]), float(self.decay))
-        if self.schedule in ("visits", "tapered"):
-            shrinking = Rates(alpha, 1 / self.halving, np.zeros(entries), np.zeros(1), 1.0)
+        if self.schedule in BY_VISITS:
+            shrinking = Rates(alpha, 1 / self.halving, np.zeros(counters), np.zeros(1), 1.0)
         else:
             shrinking = Rates(alpha, 1 / self.halving / entries, no_visits, np.zeros(1), 1.0)
         if self.schedule not in OVER_THE_RUN:

@@ -12,7 +12,15 @@ from .. import limits
 from ..errors import ModelError, quoted, suggestion
 from ..model.real_arrays import real_array
 from ..model.space import Space
+from ..parsing.arguments import whole_number
 from ..parsing.numerals import parse_number
+
+
+def as_typed(text: str) -> Any:
+    """The number that it spells, or else the text."""
+    with suppress(ModelError):
+        return parse_number(text)
+    return text
 
 
 class Setting:
@@ -21,12 +29,9 @@ class Setting:
     def checked(self, name: str, value: Any) -> Any:
         return value
 
-    def choices(self, text: str, space: Space) -> list[tuple[Any, Any]]:
+    def choices(self, text: str, space: Space | None) -> list[tuple[Any, Any]]:
         """The values that a text in a study stands for, each as it is shown and as it is used."""
-        value: Any = text
-        with suppress(ModelError):
-            value = parse_number(text)
-        return [(value, value)]
+        return [(as_typed(text), as_typed(text))]
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,16 @@ class Range(Setting):
     def _in_words(self) -> str:
         ends = {"from": self.least, "above": self.above, "up to": self.most}
         return "".join(f" {words} {end:g}" for words, end in ends.items() if end is not None)
+
+
+@dataclass(frozen=True)
+class Count(Setting):
+    """A whole number from 1."""
+
+    most: int
+
+    def checked(self, name: str, value: Any) -> int:
+        return whole_number(name, value, 1, self.most)
 
 
 @dataclass(frozen=True)

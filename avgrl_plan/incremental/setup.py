@@ -12,16 +12,20 @@ import numpy as np
 from ..errors import ModelError, NotApplicable
 from ..model.mdp import MDP
 from ..model.measure import Objective, sign_of
-from ..model.policy import Policy
+from ..model.policy import HasSpace, Policy
+from ..model.real_arrays import real_array
 from ..support.arrays import Floats, frozen, segment_argmax
 from .catalogue import suggest_rules
-from .declared_space import DeclaredSpace
 from .defaults import Defaults
 from .exploration import EXPLORATION_SETTINGS, NO_EXPLORATION, Exploration
+from .features.basis import Bases, Basis, Features
+from .features.linear import all_estimates, estimate
+from .features.observed import ObservedFeatures, Observer
+from .option_runs import OptionTables
 from .policies import Policies
 from .rates import Rates
-from .rule import INITIAL_SETTINGS, ON_POLICY, PRIORITISED, Rule, Task
-from .schedules import STEP_SIZE_SETTINGS, StepSize
+from .rule import INITIAL_SETTINGS, ON_POLICY, PRIORITISED, UNIFORM, Rule, Task
+from .schedules import BY_VISITS, STEP_SIZE_SETTINGS, StepSize
 
 HOPELESS_GAIN = 1e150  # an estimate from which a run cannot come back, and whose square would overflow
 
@@ -32,12 +36,17 @@ class Learner(NamedTuple):
     tables: Any
     step_sizes: Rates
     epsilons: Rates
+    bases: Bases
+
+    @property
+    def observer(self) -> Observer | None:
+        return self.bases.observer
 
 
 class Setup:
     def __init__(
         self,
-        model: MDP | DeclaredSpace,
+        model: HasSpace,
         rule: Rule,
         mode: str,
         settings: Mapping[str, Any],
@@ -45,22 +54,35 @@ class Setup:
         *,
         reward_range: tuple[float, float] | None = None,
         ratios: Floats | None = None,
+        features: Features | None = None,
+        sampling: Floats | None = None,
     ) -> None:
-        """`mode` is one of the rule's, or "agent". `ratios` are the ρ that occur, if not those of `policies`."""
+        """`mode` is one of the rule's, or "agent". `ratios` are the ρ that occur, if not those of `policies`.
+
+        `sampling` has the probability of each state, for a planner that does not draw them alike.
+        """
         self.space, self.rule, self.mode, self.policies = model.space, rule, mode, policies
         self.space.require_few_pairs("a learner's table")
         self.mdp = model if isinstance(model, MDP) else None
         self.objective: Objective = "reward" if self.mdp is None else self.mdp.objective
         self.settings = rule.checked(settings)
-        self._given_range = reward_range
-        if ratios is None:
-            ratios = policies.ratio
-        self._largest_ratio = 1.0 if ratios is None else float(ratios.max(initial=1))
+        self._given_range, self.features, self.sampling = _checked_range(reward_range), features, sampling
+        self._largest_ratio = policies.largest_ratio if ratios is None else float(ratios.max(initial=1))
+        self.options = OptionTables.of(self.mdp) if rule.uses_options and self.mdp is not None else None
+        if rule.uses_options and self.mdp is None:
+            raise NotApplicable(f"{rule.name} needs a model, in which options are declared")
+        if rule.largest_ratio is not None and self.options is not None:
+            self._largest_ratio = rule.largest_ratio(self.options)
+        if features is not None and not rule.takes_features:
+            advice = suggest_rules(rule.kind, lambda other: other.takes_features)
+            raise NotApplicable(f"{rule.name} learns a table, and takes no features; {advice}")
         if rule.needs_model and self.mdp is None:
             raise NotApplicable(f"{rule.name} takes expectations, so it needs a model's table of probabilities")
-        has_behaviour, search = policies.behaviour is not None, self._asked_search()
-        self._defaults = Defaults(rule, self.mdp, mode == "plan", has_behaviour, self.is_automatic, search)
+        has_behaviour, search = policies.behaviour is not None or sampling is not None, self._asked_search()
+        self._defaults = Defaults(rule, self.mdp, mode == "plan", has_behaviour, self.is_automatic, search, features)
         self.search = self._defaults.search
+        if sampling is not None and self.search != UNIFORM:
+            raise ModelError("'sampling' weighs a planner's draws, so it goes only with plan and the uniform search")
 
     def _given(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of these settings that the engine serves and the user gave."""
@@ -75,6 +97,14 @@ class Setup:
     def entries(self) -> int:
         """Of the table, each of which may have a step size of its own."""
         return self.space.pair_count if self.rule.kind == "control" else len(self.space.states)
+
+    @property
+    def _like_a_table_of(self) -> float:
+        return self.entries if self.features is None else self.features.like_a_table_of(self.rule.kind == "control")
+
+    @property
+    def lists_states(self) -> bool:
+        return not isinstance(self.features, ObservedFeatures)
 
     @property
     def is_automatic(self) -> bool:
@@ -103,6 +133,8 @@ class Setup:
             raise ModelError("'search' says where a planner takes its next update, so it goes only with plan")
         if given is not None and given not in self.rule.searches:
             raise NotApplicable(f"{self.rule.name} has no {given} search; it has {', '.join(self.rule.searches)}")
+        if given == PRIORITISED and self.features is not None:
+            raise NotApplicable("the prioritised search ranks the entries of a table, so it takes no features")
         return given
 
     @cached_property
@@ -110,10 +142,17 @@ class Setup:
         given = self._given(STEP_SIZE_SETTINGS)
         default = self._defaults.step_size(str(given["schedule"]).lower() if "schedule" in given else None)
         default = replace(default, alpha=default.alpha / self._largest_ratio)  # TD diverges once α·ρ passes 1
-        return default.with_settings(given)
+        chosen = default.with_settings(given)
+        if chosen.schedule in BY_VISITS and self._defaults.has_one_clock and self.rule.step_size is not None:
+            cause = self.rule.name if self.rule.has_one_clock else "features that are shared"
+            raise ModelError(
+                f"the {chosen.schedule} schedule gives each entry its own step size, which would change what "
+                f"{cause} can learn; use time or annealed"
+            )
+        return chosen
 
     def default_steps(self) -> int:
-        return self._defaults.steps(self.entries)
+        return self._defaults.steps(self._like_a_table_of)
 
     def _exploration(self, tables: Any, steps: int | None) -> Exploration:
         if not self.rule.explores:
@@ -143,15 +182,33 @@ class Setup:
         return float(paid.min()), float(paid.max())
 
     def start(self, rng: np.random.Generator, steps: int | None) -> Learner:
-        tables = self._tables(self._task(rng))
-        epsilons = self._exploration(tables, steps).start(len(self.space.states))
-        return Learner(tables, self.step_size.start(self.entries, steps), epsilons)
+        task = self._task(rng)
+        tables = self._tables(task)
+        epsilons = self._exploration(tables, steps).start(len(self.space.states) if self.lists_states else 0)
+        return Learner(tables, self.step_size.start(self._like_a_table_of, self.entries, steps), epsilons, task.bases)
+
+    def _bases(self) -> Bases:
+        if self.features is None:
+            return Bases(Basis.table(len(self.space.states)), Basis.table(self.space.pair_count))
+        return self.features.start(is_conditioned=not self._given(["alpha"]))
 
     def _task(self, rng: np.random.Generator) -> Task:
         target = frozen((), float) if self.policies.target is None else self.policies.target.probabilities
+        bases = self._bases()
+        if bases.observer is not None and bases.observer.target is not None:
+            target = bases.observer.target
         is_in_order = self.is_trajectory or self.mode != "plan"
         return Task(
-            self.space, self.mdp, self.is_trajectory, is_in_order, rng, target, self._largest_ratio, self.reward_range
+            space=self.space,
+            mdp=self.mdp,
+            is_trajectory=self.is_trajectory,
+            is_in_order=is_in_order,
+            rng=rng,
+            target=target,
+            largest_ratio=self._largest_ratio,
+            known_range=self.reward_range,
+            bases=bases,
+            options=self.options,
         )
 
     def _tables(self, task: Task) -> Any:
@@ -165,6 +222,8 @@ class Setup:
     def _set_initial(self, tables: Any, initial_values: Any = None, initial_gain: float | None = None) -> None:
         if initial_values is not None:
             values = self.rule.learned_values(tables)
+            if self.options is not None and np.ndim(initial_values):
+                values = values[: self.space.pair_count]
             if np.ndim(initial_values) and len(initial_values) != len(values):
                 raise ModelError(f"initial_values must be one number or {len(values):,}, not {len(initial_values):,}")
             values[:] = self.sign * np.asarray(initial_values)
@@ -173,18 +232,46 @@ class Setup:
         if self.rule.settle is not None:
             self.rule.settle(tables)
 
+    def values(self, tables: Any) -> Floats:
+        """The table to report: with features, what the weights make of each entry."""
+        return all_estimates(None if self.features is None else tables.features, self.rule.table(tables))
+
+    def values_in(self, learner: Learner, state: int) -> Any:
+        """One state's part of them: a number, or one for each action."""
+        features, table = None if self.features is None else learner.tables.features, self.rule.table(learner.tables)
+        if hasattr(learner.tables, "v"):
+            return float(estimate(features, table, state))
+        return np.array([estimate(features, table, pair) for pair in self.space.pairs(state)])
+
+    def weights(self, learner: Learner) -> Floats | None:
+        if self.features is None:
+            return None
+        table = self.rule.table(learner.tables)
+        return table if hasattr(learner.tables, "v") else table.reshape(learner.bases.by_pair.shape)
+
+    def policy_weights(self, learner: Learner) -> Floats | None:
+        """Those of a softmax policy's preferences."""
+        if self.features is None or self.rule.probabilities is None:
+            return None
+        return np.array(self.rule.preferences(learner.tables)).reshape(learner.bases.by_pair.shape)
+
     def learned_policy(self, tables: Any) -> Policy:
         """The greedy policy, unless the rule learns a randomised one."""
         if self.rule.probabilities is None:
-            return Policy(self.space, pairs=segment_argmax(self.rule.preferences(tables), self.space.first_pair))
+            features = None if self.features is None else tables.features
+            preferences = all_estimates(features, self.rule.preferences(tables))
+            return Policy(self.space, pairs=segment_argmax(preferences, self.space.first_pair))
         probabilities = self.rule.probabilities(tables)
         return Policy.randomised(self, probabilities) if np.isfinite(probabilities).all() else Policy.uniform(self)
 
     def objection(self) -> str | None:
         """An assumption of the rule that is broken, as far as that shows without solving the model."""
         rule = self.rule
-        if self.mdp is not None and self.mdp.duration is not None and not rule.uses_durations:
-            advice = suggest_rules(rule.kind, lambda other: other.uses_durations)
+        stepped = self.mdp if self.mdp is None or self.options is None else self.mdp.underlying
+        if stepped is not None and stepped.duration is not None and not rule.uses_durations:
+            advice = suggest_rules(
+                rule.kind, lambda other: other.uses_durations and other.uses_options == rule.uses_options
+            )
             return f"{rule.name} ignores durations, and this model has them; {advice}"
         if objection := self.policies.gap() or self._objection_to_leaving_the_policy():
             return objection
@@ -205,3 +292,12 @@ class Setup:
         if self.mode == "plan" and not self.is_trajectory:
             return f"{self.rule.name} is on-policy only, so it needs the search 'on-policy' to plan; or {advice}"
         return None
+
+
+def _checked_range(given: Any) -> tuple[float, float] | None:
+    if given is None:
+        return None
+    ends = real_array(given, "reward_range")
+    if ends.shape != (2,) or not np.isfinite(ends).all() or ends[0] > ends[1]:
+        raise ModelError(f"reward_range must be the least reward and the greatest, not {given!r}")
+    return float(ends[0]), float(ends[1])

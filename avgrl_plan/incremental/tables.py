@@ -71,6 +71,22 @@ def draw_pair(first_pair: Indices, probability: Floats, state: int, rng: Any) ->
 
 
 @inline
+def followed_pair(first_pair: Indices, behaviour: Floats | None, state: Any, chosen: Any, rng: Any) -> Any:
+    """The behaviour's, or else the one that was `chosen`."""
+    if behaviour is None:
+        return chosen
+    return draw_pair(first_pair, behaviour, state, rng)
+
+
+@inline
+def ratio_at(target: Floats | None, behaviour: Any, pair: Any) -> float:
+    """ρ, which is 1 in control, and 0 for what the behaviour never does."""
+    if target is None:
+        return 1.0
+    return target[pair] / behaviour[pair] if behaviour[pair] else 0.0
+
+
+@inline
 def q_value(tables: Any, state: int, pair: int) -> float:
     return tables.q[pair]
 

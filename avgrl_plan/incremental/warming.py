@@ -5,6 +5,7 @@ numba compiles on one thread, so a second process does its share and leaves the 
 
 from __future__ import annotations
 
+import functools
 import pickle
 import subprocess
 import sys
@@ -15,12 +16,12 @@ from typing import Any, NamedTuple
 
 from ..support import progress
 from ..support.garbage import gc_paused
-from ..support.jit import compile_errors, types_of
+from ..support.jit import obstacle_to_compiling, types_of
 from ..support.parallel import cores
 from .catalogue import BUILT_IN, RULES
-from .engine import loop_for
+from .engine import Loop, compiled_loop, plain_loop
 from .rule import Rule
-from .sources.source import Draw
+from .sources.source import Stepper
 
 FEWEST_TO_SHARE = 6  # loops, which take about as long to compile as the second process takes to start
 
@@ -29,21 +30,34 @@ class LoopCall(NamedTuple):
     """All that decides a loop's compiled code."""
 
     rule: Rule
-    draw: Draw
+    stepper: Stepper
     types: tuple[Any, ...]
 
     @classmethod
-    def like(cls, rule: Rule, draw: Draw, arguments: tuple[Any, ...]) -> LoopCall:
-        return cls(rule, draw, types_of(arguments))
+    def like(cls, rule: Rule, stepper: Stepper, arguments: tuple[Any, ...]) -> LoopCall:
+        return cls(rule, stepper, types_of(arguments))
 
     def compile(self) -> bool:
-        """Whether it was not in the cache."""
+        """One of the package's own. Returns whether it was not in the cache."""
         progress.report(f"compiling {self.rule.name}")
-        loop: Any = loop_for(self.rule, self.draw, True)
+        loop: Any = compiled_loop(self.rule, self.stepper)
         misses = loop.stats.cache_misses.total()
-        with compile_errors(f"the rule {self.rule.name}"):
-            loop.compile(self.types)
+        loop.compile(self.types)
         return loop.stats.cache_misses.total() > misses
+
+
+@functools.cache
+def fastest_loop(call: LoopCall) -> tuple[Loop, str | None]:
+    """A user's code may create arrays, or be more than numba can compile. The loop is then Python, with the reason."""
+    if call.rule.built_in and call.stepper.is_built_in:
+        call.compile()
+        return compiled_loop(call.rule, call.stepper), None
+    progress.report(f"compiling {call.rule.name}")
+    for allocates in (False, True):
+        loop = compiled_loop(call.rule, call.stepper, allocates)
+        if (obstacle := obstacle_to_compiling(loop, call.types)) is None:
+            return loop, None
+    return plain_loop(call.rule, call.stepper), obstacle
 
 
 @contextmanager
@@ -54,7 +68,7 @@ def compiling_ahead(calls: list[LoopCall], workers: int | None) -> Iterator[None
         yield
         return
     with tempfile.TemporaryFile() as wanted:
-        pickle.dump([(call.rule.name, call.draw, call.types) for call in reversed(shared)], wanted)
+        pickle.dump([(call.rule.name, call.stepper, call.types) for call in reversed(shared)], wanted)
         wanted.seek(0)
         silent: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         helper = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=wanted, **silent)
@@ -70,5 +84,5 @@ def compiling_ahead(calls: list[LoopCall], workers: int | None) -> Iterator[None
 
 if __name__ == "__main__":
     with gc_paused():
-        for name, draw, types in pickle.load(sys.stdin.buffer):
-            LoopCall(RULES[name], draw, types).compile()
+        for name, stepper, types in pickle.load(sys.stdin.buffer):
+            LoopCall(RULES[name], stepper, types).compile()

@@ -26,7 +26,23 @@ from .state_columns import StateColumns
 
 
 def rule_policy(mdp: MDP, rules: Sequence) -> Policy:
-    if mdp.namespace is None and not mdp.variables:
+    choices, waiting = _matched(mdp, rules, must_be_available=True)
+    if len(undecided := waiting[np.diff(mdp.space.offered(waiting)[1]) > 1]):
+        raise ModelError(
+            f"no rule matches state {quoted(mdp.states[undecided[0]])}; end with a rule that has no 'when'"
+        )
+    return Policy(mdp.space, choices=completed(mdp.space, choices, lambda state: ""))
+
+
+def partial_choices(mdp: MDP, rules: list[Any]) -> Choices:
+    """Only where a rule matches, and its action is available."""
+    return _matched(mdp, rules, must_be_available=False)[0]
+
+
+def _matched(mdp: MDP, rules: list[Any], must_be_available: bool) -> tuple[Choices, Indices]:
+    """And the states that no rule matches."""
+    has_conditions = any("when" in map(str.lower, node) for node in rules if isinstance(node, Mapping))
+    if mdp.namespace is None and not mdp.variables and (has_conditions or must_be_available):
         raise ModelError("rules need a model with variables; write this policy as 'state: action' entries")
     namespace = mdp.namespace or StateColumns(mdp.variables, _labels(mdp))
     waiting = np.arange(len(mdp.states))
@@ -39,14 +55,10 @@ def rule_policy(mdp: MDP, rules: Sequence) -> Policy:
         matches = namespace.evaluated(when, waiting, kind="truth")
         states, waiting = waiting[matches], waiting[~matches]
         try:
-            chosen += _choices(mdp, rule, states)
+            chosen += _choices(mdp, rule, states, must_be_available)
         except ModelError as error:
             raise LineError(str(error), rule.line_of("do")) from None
-    if len(undecided := waiting[np.diff(mdp.space.offered(waiting)[1]) > 1]):
-        raise ModelError(
-            f"no rule matches state {quoted(mdp.states[undecided[0]])}; end with a rule that has no 'when'"
-        )
-    return Policy(mdp.space, choices=completed(mdp.space, joined_rows(chosen), lambda state: ""))
+    return joined_rows(chosen), waiting
 
 
 def _labels(mdp: MDP) -> dict[str, Mask]:
@@ -54,7 +66,7 @@ def _labels(mdp: MDP) -> dict[str, Mask]:
     return {name: label.holds(mdp.transitions) for name, label in labels.items()}
 
 
-def _choices(mdp: MDP, rule: Mapping, states: Indices) -> Iterator[Choices]:
+def _choices(mdp: MDP, rule: Mapping, states: Indices, must_be_available: bool) -> Iterator[Choices]:
     if "do" not in rule:
         raise ModelError("the rule needs 'do'")
     calls = rule["do"] if isinstance(rule["do"], Mapping) else {scalar(rule["do"], "'do'"): "1"}
@@ -63,9 +75,10 @@ def _choices(mdp: MDP, rule: Mapping, states: Indices) -> Iterator[Choices]:
             code = _plain_codes(mdp, call, states, rule.line_of("do"))
         else:
             code = _action_codes(mdp.namespace, call, states, rule.line_of("do"))
-        if len(absent := states[(code < 0) | ~mdp.space.offers(states, np.maximum(code, 0))]):
-            raise ModelError(f"{quoted(call)} is not available in state {quoted(mdp.states[absent[0]])}")
-        yield Choices(states, code, np.full(len(states), parse_number(chance)))
+        offered = (code >= 0) & mdp.space.offers(states, np.maximum(code, 0))
+        if must_be_available and not offered.all():
+            raise ModelError(f"{quoted(call)} is not available in state {quoted(mdp.states[states[~offered][0]])}")
+        yield Choices(states[offered], code[offered], np.full(offered.sum(), parse_number(chance)))
 
 
 def _plain_codes(mdp: MDP, call: str, states: Indices, line: int) -> Indices:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,7 @@ from ..model.mdp import MDP
 from ..model.names import Names, is_integer
 from ..support.arrays import Array, Floats, Indices
 from .expressions.arithmetic import value_in
-from .expressions.builder import Builder
+from .expressions.builder import Builder, Context
 from .expressions.compiler import compiled
 from .expressions.operations import GIVEN, Operation
 from .expressions.scope import Scope
@@ -41,7 +41,7 @@ class Events(NamedTuple):
 class Quantity:
     """An expression, compiled for events."""
 
-    def __init__(self, mdp: MDP, text: str, line: int | None = None) -> None:
+    def __init__(self, mdp: MDP, text: str, line: int | None = None, may_be_list: bool = False) -> None:
         if not isinstance(text, str):
             raise ModelError(f"a measure is a name or an expression, as text, not {quoted(text)}")
         if text.strip('"') in mdp.measures:  # PRISM puts a label in quotes
@@ -71,7 +71,11 @@ class Quantity:
         builder = Builder(self._symbols, exact=False)
         for name, definition in definitions.items():
             names[name] = compiled(definition, names, builder, "number")
-        self._value = compiled(self.expression.require(known), names, builder, "number")
+        value = compiled(self.expression.require(known), names, builder, None if may_be_list else "number")
+        context = Context(builder, self.expression)
+        self._values = [context.make("number", item) for item in _flattened(value)] if may_be_list else [value]
+        arguments = () if mdp.namespace is None else mdp.namespace.arguments
+        self.reads_action = "action" in extra or not whole.names.isdisjoint(arguments)
 
     def _model_names(self, mdp: MDP, expression: Expression) -> dict[str, Any]:
         if mdp.namespace is None:
@@ -93,13 +97,25 @@ class Quantity:
             return [self._by(field, element) for element in table]
         return self._given(lambda events: table[getattr(events, field)])
 
+    @property
+    def count(self) -> int:
+        """Of its values, which is 1 unless it is a list."""
+        return len(self._values)
+
     def value(self, events: Events) -> Floats:
+        return next(self.values(events))
+
+    def values(self, events: Events) -> Iterator[Floats]:
         scope = Scope(self._symbols, False, len(events.state))
         if self._namespace is not None:
             self._namespace.rules.grid.bind(scope, self._namespace.states.cells_of(events.state))
         for operation, source in self._sources.items():
             scope.promise(operation, partial(source, events))
-        return scope.column(value_in(scope, self._value))
+        return (scope.column(value_in(scope, value)) for value in self._values)
+
+
+def _flattened(value: Any) -> list[Any]:
+    return [item for part in value for item in _flattened(part)] if isinstance(value, list) else [value]
 
 
 def _definitions_behind(expression: Expression, definitions: Mapping[str, str]) -> dict[str, Expression]:

@@ -24,6 +24,7 @@ from .labelled import aligned, aligned_by_pair, require_same_actions
 from .matrices import as_given, checked_by_pair, pair_draft
 from .measure import OBJECTIVES, Label, Measure, Objective, sign_of
 from .names import Names, is_integer
+from .option import Option
 from .policy import Policy
 from .quantities import Quantities
 from .space import Space
@@ -62,6 +63,8 @@ class MDP:
     description: str = ""
     policies: Mapping[str, Policy] = field(default_factory=dict)
     unfit_policies: Mapping[str, str] = field(default_factory=dict)  # why each does not fit the parameters given
+    options: Mapping[str, Option] = field(default_factory=dict)
+    underlying: MDP | None = None  # of a model of options: that whose steps they take, with just those options
     variables: Mapping[str, Array] = field(default_factory=dict)  # a value for each state
     definitions: Mapping[str, str] = field(default_factory=dict)  # the expressions of the measures that have one
     reported: tuple[str, ...] = ()  # the measures that results show unasked, as labels are too many to be
@@ -76,7 +79,7 @@ class MDP:
         self._require_measure(self.objective_measure)
         if self.stages and (self.objective, self.objective_measure) != (self.stages.objective,) * 2:
             object.__setattr__(self, "stages", None)  # they are for the objective that the rules state
-        for name in ("variables", "measures", "definitions", "policies"):
+        for name in ("variables", "measures", "definitions", "policies", "options"):
             object.__setattr__(self, name, as_frozen(getattr(self, name)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -199,12 +202,14 @@ class MDP:
 
     def _with_objective(self, objective: Objective, given: Any) -> MDP:
         if isinstance(given, str):
-            return replace(self, objective=objective, objective_measure=given)
+            return replace(self, objective=objective, objective_measure=given, underlying=None)
         payments = Amounts(checked_by_pair(given, self.space, objective))
         measure = Measure.from_payments(payments, self.transitions, self.timing)
         others = {name: partial(self.measures.__getitem__, name) for name in self.measures if name != objective}
         measures = LazyMapping(others, {objective: measure.map(lambda amounts: amounts.map(frozen))})
-        return replace(self, objective=objective, objective_measure=objective, measures=measures, stages=None)
+        return replace(
+            self, objective=objective, objective_measure=objective, measures=measures, stages=None, underlying=None
+        )
 
     def unconstrained(self) -> MDP:
         """Without the constraints that its file states."""

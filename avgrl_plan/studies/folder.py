@@ -11,10 +11,12 @@ import numpy as np
 
 from .. import __version__
 from ..errors import ModelError
-from ..model.mdp import MDP
+from ..experiments.oracle import Oracle
+from ..experiments.simulation import Subject
+from ..incremental.features.listed import ListedFeatures
 from ..model.policy import Policy
 from ..support.files import FORMAT_VERSION, guarding_inputs, read_text, replacing, write_json
-from .spec import Spec
+from .spec import Cell, Spec
 
 
 class StudyFolder:
@@ -80,39 +82,57 @@ class StudyFolder:
         raise ModelError(f"{path}: the file is damaged or is not part of a study{advice}")
 
 
-def _numbers_of(mdp: MDP) -> list[Any]:
+def _numbers_of(subject: Subject) -> list[Any]:
+    """All that a run on it depends on, as far as that can be known."""
+    if not isinstance(subject, Oracle):
+        return [np.array(subject.identity())]
+    mdp = subject.mdp
     if mdp.stages is not None:
         return [np.array(mdp.stages.origin.text())]
     durations = np.ones(mdp.transitions.size) if mdp.duration is None else mdp.outcome_durations()
     return [*mdp.transitions, mdp.outcome_rewards(), durations, mdp.start]
 
 
+def _numbers_of_settings(spec: Spec) -> list[Any]:
+    """Those that the text of the settings does not fix."""
+    values = {id(value): value for cell in spec.cells for value in cell.settings.values()}.values()
+    numbers = [value.probabilities for value in values if isinstance(value, Policy)]
+    for matrix in (value.matrix for value in values if isinstance(value, ListedFeatures)):
+        numbers += [matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data]
+    for subject in (variant.subject for variant in spec.variants):
+        for option in subject.options_in_use() if isinstance(subject, Oracle) else ():
+            numbers += [option.start, *option.choices, option.stop]
+    return numbers
+
+
+def _described(cell: Cell, is_one_of_several: bool) -> dict[str, Any]:
+    described = {
+        "method": cell.label,
+        "algorithm": getattr(cell.algorithm, "name", cell.algorithm),
+        "mode": cell.mode,
+        "steps": cell.steps,
+        "settings": cell.shown,
+        "varied": cell.varied,
+    }
+    if is_one_of_several:
+        variant = cell.variant
+        described |= {"model": variant.label, "parameters": variant.parameters, "objective": variant.objective}
+    return described
+
+
 def _manifest(spec: Spec) -> dict[str, Any]:
-    mdp = spec.oracle.mdp
-    cells = [
-        {
-            "method": cell.label,
-            "algorithm": getattr(cell.algorithm, "name", cell.algorithm),
-            "mode": cell.mode,
-            "steps": cell.steps,
-            "settings": cell.shown,
-            "varied": cell.varied,
-        }
-        for cell in spec.cells
-    ]
+    cells = [_described(cell, len(spec.variants) > 1) for cell in spec.cells]
     asked = {
         "seed": spec.seed,
         "runs": spec.runs,
-        "objective": mdp.objective,
+        "objective": spec.variants[0].objective,
         "metrics": spec.metrics,
         "curve": spec.curve,
         "cells": cells,
     }
     digest = hashlib.sha256(json.dumps(asked).encode())
-    policies = {
-        id(value): value for cell in spec.cells for value in cell.settings.values() if isinstance(value, Policy)
-    }
-    for array in _numbers_of(mdp) + [policy.probabilities for policy in policies.values()]:
+    models = [array for variant in spec.variants for array in _numbers_of(variant.subject)]
+    for array in models + _numbers_of_settings(spec):
         digest.update(array.tobytes())
     return {
         "format": FORMAT_VERSION,

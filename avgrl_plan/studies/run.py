@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from .. import __version__
 from ..errors import ModelError
-from ..experiments.oracle import Oracle
 from ..support import progress
 from ..support.columns import json_numbers
 from ..support.executors import Cluster, Executor, Threads
@@ -21,7 +20,6 @@ from .spec import Cell, Spec
 class Shared(NamedTuple):
     """What every cell needs, sent to a cluster once."""
 
-    oracle: Oracle
     cells: list[Cell]
     runs: int
     seed: int
@@ -41,9 +39,7 @@ def study(spec: str | Path, out: str | Path, *, workers: int | None = None, sche
     folder.claim(asked)
     if missing := folder.missing():
         threads = 1 if scheduler else max(1, (workers or cores()) // len(missing))
-        shared = Shared(
-            asked.oracle, asked.cells, asked.runs, asked.seed, asked.metrics, asked.curve, threads, __version__
-        )
+        shared = Shared(asked.cells, asked.runs, asked.seed, asked.metrics, asked.curve, threads, __version__)
         total, done = len(asked.cells), len(asked.cells) - len(missing)
         progress.report(f"{asked.name}: {done:,} of {total:,} cells", done / total)
         for i, result in executor.run(run_cell, shared, missing):
@@ -65,9 +61,11 @@ def run_cell(shared: Shared, index: int) -> dict[str, Any]:
     if shared.version != __version__:
         raise ModelError(f"a worker has avgrl-plan {__version__}, but the study runs on {shared.version}")
     with progress.watching(None):
-        runs = shared.cells[index].trial(shared.oracle).run(shared.runs, shared.seed, shared.threads)
+        trial = shared.cells[index].trial()
+        runs = trial.run(shared.runs, shared.seed, shared.threads, policy_curve=shared.curve == "policy_gain")
         metrics = {name: json_numbers(getattr(runs, name)) for name in shared.metrics}
-        verdicts = runs.verdicts()
+        verdicts, allowed = runs.verdicts(), runs.what_features_allow()
     mean, error = mean_and_error(runs.curves[shared.curve])
     curve = {"step": runs.checkpoints.tolist(), "mean": json_numbers(mean), "se": json_numbers(error)}
-    return {"exact_gain": runs.exact_gain, **verdicts, "metrics": metrics, "curve": curve}
+    exact = {"exact_gain": json_numbers([runs.exact_gain])[0], **allowed}
+    return {**exact, **verdicts, "metrics": metrics, "curve": curve}

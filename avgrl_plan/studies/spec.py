@@ -1,54 +1,42 @@
-"""A study as written in YAML: a model, methods with grids of settings, and what to measure."""
+"""A study as written in YAML: models, methods with grids of settings, and what to measure."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import limits
-from ..errors import ModelError, NotApplicable, quoted, suggestion
+from ..errors import ModelError, NotApplicable, quoted
 from ..experiments.oracle import Oracle
-from ..experiments.preparation import POLICY_SETTINGS, model_trial
+from ..experiments.simulation import trial_on
 from ..experiments.trial import Trial
 from ..formats.bundled import locate
-from ..formats.catalogue import load
-from ..formats.yaml_model import read_policy
-from ..incremental.catalogue import find_rule
-from ..incremental.metrics import CURVES, EARNED, METRICS
+from ..incremental.catalogue import BUILT_IN, find_rule
+from ..incremental.metrics import CURVES, EARNED, METRICS, WITHOUT_A_MODEL
 from ..incremental.rule import Rule
-from ..incremental.settings import Setting
-from ..model.policy import Policy
 from ..parsing.arguments import whole_number
 from ..parsing.numerals import parse_number
 from ..parsing.yaml_tree import ErrorList, Mapping, check_version, keywords, mapping, parse_yaml, scalar
 from ..support.arrays import EXACT_BELOW
 from ..support.files import read_bytes
+from .choices import Choices
+from .nodes import as_list, one_of, truth
+from .variants import Variant, read_variants
 
 _SETTING_GROUPS = ("settings", "grid")
-_SHARED = {"mode", "steps", "force", *_SETTING_GROUPS}
-_TOP = _SHARED | {
-    "format",
-    "name",
-    "description",
-    "model",
-    "parameters",
-    "options",
-    "runs",
-    "seed",
-    "metrics",
-    "curve",
-    "methods",
-}
-FLAGS = ("minimize", "rates", "rescale", "transpose", "from_one")  # among the options of `load`
+_MODEL_KEYS = {"model", "models", "parameters", "options"}
+_RUN_KEYS = {"mode", "steps", "force", "runs", "seed", "metrics", "curve", "methods", *_SETTING_GROUPS}
+_TOP = {"format", "name", "description", *_MODEL_KEYS, *_RUN_KEYS}
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One method with one choice of settings."""
+    """One method with one choice of settings, on one variant."""
 
+    variant: Variant
     label: str
     algorithm: str | Rule  # a name if every installation has it
     mode: str
@@ -58,8 +46,8 @@ class Cell:
     settings: dict[str, Any]
     varied: tuple[str, ...]
 
-    def trial(self, oracle: Oracle) -> Trial:
-        return model_trial(oracle, self.mode, self.algorithm, self.steps, self.settings, self.force)
+    def trial(self) -> Trial:
+        return trial_on(self.variant.subject, self.mode, self.algorithm, self.steps, self.settings, self.force)
 
 
 class Spec:
@@ -70,93 +58,89 @@ class Spec:
         with errors.at(getattr(tree, "line", 1)):
             top = keywords(tree, _TOP, "a study")
             check_version(top)
-            for key in ("model", "methods"):
+            if "model" in top and "models" in top:
+                raise ModelError("give 'model' or 'models', not both")
+            model_key = "models" if "models" in top else "model"
+            for key in (model_key, "methods"):
                 if not top.get(key):
                     raise ModelError(f"a study needs '{key}'")
             self.name = scalar(top.get("name", self.path.stem), "'name'")
         errors.check()
+        self.variants: list[Variant] = []
+        for entry in as_list(top[model_key]):
+            with errors.at(getattr(entry, "line", top.line_of(model_key)), "model: "):
+                self.variants += read_variants(self.path, top, entry, self.variants)
+        self._read_measuring(top, errors)
+        errors.check()
+        self.cells: list[Cell] = []
+        for variant in self.variants:
+            self._read_methods(top, variant, errors)
+            errors.check()
+
+    def _read_measuring(self, top: Mapping, errors: ErrorList) -> None:
+        metrics = ["gain_error", "policy_gain"]
+        curve = "gain_error"
+        if not all(isinstance(variant.subject, Oracle) for variant in self.variants):
+            metrics, curve = ["mean_reward", "late_reward", "gain"], "recent_reward"
         with errors.at(top.line_of("runs")):
             self.runs = whole_number("runs", parse_number(top.get("runs", "30")), 1, limits.RUNS)
         with errors.at(top.line_of("seed")):
             self.seed = whole_number("seed", parse_number(top.get("seed", "0")), 0, EXACT_BELOW)
         with errors.at(top.line_of("metrics")):
-            self.metrics = [
-                _one_of(name, METRICS, "metric")
-                for name in _as_list(top.get("metrics") or ["gain_error", "policy_gain"])
-            ]
+            self.metrics = [one_of(name, METRICS, "metric") for name in as_list(top.get("metrics") or metrics)]
         with errors.at(top.line_of("curve")):
-            self.curve = _one_of(top.get("curve", "gain_error"), CURVES, "curve")
-        with errors.at(top.line_of("model"), "model: "):
-            self.oracle = Oracle(replace(self._model(top), typed=None))  # a worker needs only the floats
-        errors.check()
-        self.cells: list[Cell] = []
-        for entry in _as_list(top["methods"]):
-            with errors.at(getattr(entry, "line", top.line_of("methods"))):
+            self.curve = one_of(top.get("curve", curve), CURVES, "curve")
+
+    def _read_methods(self, top: Mapping, variant: Variant, errors: ErrorList) -> None:
+        choices, labels = Choices(self.path, variant.subject), set[str]()
+        context = f"on {variant.label}: " if len(self.variants) > 1 else ""
+        for entry in as_list(top["methods"]):
+            line = getattr(entry, "line", top.line_of("methods"))
+            with errors.at(line, context):
                 try:
-                    self.cells += self._cells(top, entry)
+                    cells = self._cells(top, entry, variant, choices)
                 except NotApplicable as error:
-                    raise NotApplicable(
-                        f"{self.path}:{getattr(entry, 'line', top.line_of('methods'))}: {error}"
-                    ) from None
-        errors.check()
+                    raise NotApplicable(f"{self.path}:{line}: {context}{error}") from None
+                if cells[0].label in labels:
+                    raise ModelError(f"two methods are both called {quoted(cells[0].label)}; give one a 'label'")
+                labels.add(cells[0].label)
+                self.cells += cells
 
-    def _beside(self, name: str) -> str | Path:
-        """Paths are relative to the spec; any other name is left for `load` to make sense of."""
-        return self.path.parent / name if Path(name).suffix and not name.startswith("gym:") else name
-
-    def _model(self, top: Mapping) -> Any:
-        options: dict[str, Any] = {}
-        if "options" in top:
-            options |= keywords(top["options"], {"reward", "axes", "terminal", "columns", *FLAGS}, "'options'")
-        options |= {flag: _truth(options[flag]) for flag in FLAGS if flag in options}
-        parameters = mapping(top["parameters"], "'parameters'") if "parameters" in top else None
-        return load(self._beside(scalar(top["model"], "'model'")), parameters, **options)
-
-    def _cells(self, top: Mapping, entry: Any) -> list[Cell]:
+    def _cells(self, top: Mapping, entry: Any, variant: Variant, choices: Choices) -> list[Cell]:
         own: dict[str, Any] = {"algorithm": entry} if isinstance(entry, str) else _lower_case(entry, "a method")
         if "algorithm" not in own:
             raise ModelError("a method needs 'algorithm'")
         rule = find_rule(scalar(own.pop("algorithm"), "'algorithm'"))
         label = scalar(own.pop("label", rule.name), "'label'")
-        if any(cell.label == label for cell in self.cells):
-            raise ModelError(f"two methods are both called {quoted(label)}; give one a 'label'")
-        mode = _one_of(own.pop("mode", top.get("mode", "learn")), ("learn", "plan"), "mode")
-        if mode == "plan" and self.metrics[0] in EARNED:
-            raise ModelError(f"a planner earns nothing, so {self.metrics[0]} cannot be the first metric")
+        mode = one_of(own.pop("mode", top.get("mode", "learn")), ("learn", "plan"), "mode")
         steps = whole_number("steps", parse_number(own.pop("steps", top.get("steps", "100000"))), 1, limits.STEPS)
-        force = _truth(own.pop("force", top.get("force", "false")))
+        force = truth(own.pop("force", top.get("force", "false")))
         nodes = _listed_settings(top) | _listed_settings(own)
         nodes |= {name: node for name, node in own.items() if name not in _SETTING_GROUPS}
-        axes = {name: self._choices(rule, name, node) for name, node in nodes.items()}
+        axes = {name: choices.of(rule, name, node) for name, node in nodes.items()}
         cell_count = len(self.cells) + math.prod(map(len, axes.values()))
         if cell_count > limits.STUDY_CELLS or cell_count * self.runs > limits.STUDY_RUNS:
             raise ModelError(
                 f"a study may have at most {limits.STUDY_CELLS:,} cells and {limits.STUDY_RUNS:,} runs in all"
             )
-        varied = tuple(name for name, choices in axes.items() if len(choices) > 1)
-        cells = []
+        varied = tuple(name for name, values in axes.items() if len(values) > 1)
+        algorithm, cells = rule.name if rule in BUILT_IN else rule, []
         for combination in itertools.product(*axes.values()):
             chosen = dict(zip(axes, combination, strict=True))
             shown = {name: text for name, (text, _) in chosen.items()}
             settings = {name: value for name, (_, value) in chosen.items()}
-            cells.append(Cell(label, rule.name if rule.built_in else rule, mode, steps, force, shown, settings, varied))
-            cells[-1].trial(self.oracle)  # so that bad settings show before any work
+            cells.append(Cell(variant, label, algorithm, mode, steps, force, shown, settings, varied))
+            self._require_measurable(cells[-1].trial())  # which also shows bad settings before any work
         return cells
 
-    def _choices(self, rule: Rule, name: str, node: Any) -> list[tuple[Any, Any]]:
-        """A setting's values, each as it is shown and as it is used."""
-        if node == []:
-            raise ModelError(f"{name} has no values")
-        if name in POLICY_SETTINGS:
-            return [self._policy_choice(name, item) for item in _as_list(node)]
-        setting, space = rule.setting(name) or Setting(), self.oracle.mdp.space
-        return [choice for item in _as_list(node) for choice in setting.choices(scalar(item, name), space)]
-
-    def _policy_choice(self, name: str, item: Any) -> tuple[str, Policy]:
-        mdp = self.oracle.mdp
-        if not isinstance(item, str):
-            return f"line {item.line}", read_policy(mdp, item, self.path, name)
-        return item, self.oracle.policy(item if item in mdp.policies else self._beside(item))
+    def _require_measurable(self, trial: Trial) -> None:
+        if trial.setup.mode == "plan" and self.metrics[0] in EARNED:
+            raise ModelError(f"a planner earns nothing, so {self.metrics[0]} cannot be the first metric")
+        for name in (self.metrics[0], self.curve):
+            if trial.oracle is None and name not in WITHOUT_A_MODEL:
+                raise ModelError(f"{name} needs the exact answer, and a simulator has none; use gain, or a reward")
+        if self.curve == "policy_gain" and trial.setup.rule.kind != "control":
+            raise ModelError(f"{trial.setup.rule.name} finds no policy, so the curve cannot be policy_gain")
 
 
 def _lower_case(node: Any, what: str) -> dict[str, Any]:
@@ -169,17 +153,3 @@ def _listed_settings(entry: dict[str, Any]) -> dict[str, Any]:
         if group in entry:
             settings |= _lower_case(entry[group], f"'{group}'")
     return settings
-
-
-def _as_list(node: Any) -> list[Any]:
-    return node if isinstance(node, list) else [node]
-
-
-def _one_of(node: Any, choices: Any, what: str) -> str:
-    if (word := scalar(node, f"a {what}").lower().replace("-", "_")) not in choices:
-        raise ModelError(f"unknown {what} {quoted(node)}{suggestion(word, choices)}")
-    return word
-
-
-def _truth(node: Any) -> bool:
-    return _one_of(node, ("true", "false", "yes", "no"), "truth value") in ("true", "yes")

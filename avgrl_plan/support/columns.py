@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,19 @@ def json_numbers(values: Any) -> list[Any]:
     if np.isfinite(array).all():
         return array.tolist()
     return [x if math.isfinite(x) else None for x in array.tolist()]
+
+
+def as_json(value: Any) -> Any:
+    """Anything at all, such as a setting of a user's rule, as JSON can hold it. What it cannot becomes text."""
+    if isinstance(value, np.ndarray | np.generic):
+        return as_json(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_json, value))
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return getattr(value, "__name__", None) or str(value)
 
 
 def records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:

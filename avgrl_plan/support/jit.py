@@ -8,16 +8,19 @@ Kernels check no bounds: validate first.
 from __future__ import annotations
 
 import functools
+import inspect
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from os.path import dirname
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..errors import ModelError
+from .callbacks import call_back
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,12 +48,25 @@ def inline(function: Function) -> Function:
     return function
 
 
+def inline_with_helpers(function: Function) -> Function:
+    """Mark a user's function, and those from its own folder that it calls by name."""
+    if not inspect.isfunction(function) or function in _known:
+        return function
+    inline(function)
+    with suppress(ValueError):  # a name in its closure has no value yet
+        named = inspect.getclosurevars(function)
+        for helper in filter(inspect.isfunction, [*named.globals.values(), *named.nonlocals.values()]):
+            if dirname(helper.__code__.co_filename) == dirname(function.__code__.co_filename):
+                inline_with_helpers(helper)
+    return function
+
+
 def prefetch(array: Any, index: Any) -> None:
     """Start to load an entry into the processor's cache, without waiting for it. Any index is safe."""
 
 
 @functools.cache
-def _teach_prefetch() -> None:
+def _teach_intrinsics() -> None:
     from llvmlite import ir
     from numba import types
     from numba.core import cgutils
@@ -69,6 +85,14 @@ def _teach_prefetch() -> None:
         builder.call(hint, [address, to_read, into_every_level, as_data])
         return context.get_dummy_value()
 
+    type_callable(call_back)(lambda context: lambda address, argument: types.float64)
+
+    @lower_builtin(call_back, types.Integer, types.Integer)
+    def emit_call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.IntType(64)])
+        argument = context.cast(builder, arguments[1], signature.args[1], types.int64)
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [argument])
+
 
 def compile_now(function: Function, allocates: bool = True, cache: bool = True) -> Function:
     """The compiled form of `function`. If it never `allocates`, arrays skip reference counting."""
@@ -76,7 +100,7 @@ def compile_now(function: Function, allocates: bool = True, cache: bool = True) 
     from numba.extending import register_jitable
 
     with _lock:
-        _teach_prefetch()
+        _teach_intrinsics()
         _compiled_functions.append(function)
         while _unregistered:
             register_jitable(forceinline=True, **OPTIONS)(_unregistered.pop())
@@ -102,17 +126,22 @@ def types_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(map(numba.typeof, arguments))
 
 
-@contextmanager
-def compile_errors(what: str) -> Iterator[None]:
-    """Turn numba's complaint about a user's function into a `ModelError`."""
-    from numba.core.errors import NumbaError
-
+def obstacle_to_compiling(compiled: Any, types: tuple[Any, ...]) -> str | None:
+    """Compile a function that holds a user's code. If numba cannot, return its reason, in short."""
     try:
-        yield
-    except (NumbaError, RuntimeError) as error:
-        raise ModelError(
-            f"{what} cannot be compiled (mark its helpers @inline, and create no arrays in it):\n{error}"
-        ) from None
+        compiled.compile(types)
+    except Exception as error:  # numba raises many kinds
+        return _gist(str(error))
+    return None
+
+
+def _gist(complaint: str) -> str:
+    """The innermost cause, and the first place that is named after it."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", complaint).splitlines() if line.strip()]
+    starts = [i + 1 for i, line in enumerate(lines[:-1]) if "Failed in nopython mode" in line]
+    rest = lines[starts[-1] if starts else 0 :] or ["no reason is given"]
+    place = next((line.rstrip(":") for line in rest if line.startswith('File "')), None)
+    return rest[0] if place is None else f"{rest[0]} ({place})"
 
 
 @contextmanager

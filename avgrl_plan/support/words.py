@@ -40,6 +40,10 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def shortened(text: str, longest: int = LONGEST_FRACTION_SHOWN) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def listing(names: Sequence[str], most: int = 8) -> str:
     shown = ", ".join(f"({name})" if "," in name else name for name in names[:most])
     if len(names) > most:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from ...errors import ModelError
 from ...support.files import replacing
-from ...support.words import printable
+from ...support.words import printable, shortened
 
 SUFFIXES = (".png", ".svg", ".pdf")
 # The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -55,8 +55,7 @@ class Picture(Figure):
 
 def plain(text: str, longest: int = 60) -> str:
     """A user's text, which matplotlib must not read as mathematics."""
-    text = printable(text)
-    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+    return shortened(printable(text), longest).replace("$", r"\$")
 
 
 def check_suffix(path: str | Path) -> None:

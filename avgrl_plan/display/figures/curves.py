@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.ticker import EngFormatter
 
 from ...errors import NotApplicable
-from ...incremental.metrics import CURVES, UNCONVERGED
+from ...incremental.metrics import CURVES, LIKE_A_GAIN, UNCONVERGED
 from ...incremental.recorder import EVEN_CHECKPOINTS
 from ...support.arrays import Floats
 from ...support.statistics import mean_and_error
@@ -27,6 +27,7 @@ LOGARITHMIC_POINTS = 30  # evenly spread, since the crowded late checkpoints wou
 # below the worst final error, and this far below its top.
 BELOW_WORST, BELOW_TOP = 1e-5, 1e-7
 SAME_GAIN_DRAWN = 1e-5  # of a gain: a difference that no figure shows
+LEVEL_STYLES = {"exact": ":", "best possible": ":", "TD fixed point": "--"}
 
 
 class Band(NamedTuple):
@@ -69,7 +70,7 @@ def draw_curves(panel: Any, bands: Sequence[Band], quantity: str, objective: str
     if panel.get_yscale() == "log":
         ends = [band.mean[-1] for band in bands if band.mean[-1] > 0] or [0]
         panel.set_ylim(bottom=max(panel.get_ylim()[0], BELOW_WORST * max(ends), BELOW_TOP * panel.get_ylim()[1]))
-    panel.set(xlabel="updates", ylabel=CURVES[quantity].format(objective=objective))
+    panel.set(xlabel="steps", ylabel=CURVES[quantity].format(objective=objective))
     panel.grid(alpha=GRID_OPACITY)
     return lines
 
@@ -78,19 +79,37 @@ def _band_of(runs: Runs, quantity: str) -> Band:
     return Band(runs.algorithm, runs.checkpoints, *mean_and_error(runs.curves[quantity]))
 
 
+def draw_level(panel: Any, level: float, style: str = ":") -> Any:
+    """A number that is known exactly."""
+    return panel.axhline(level, color="black", linestyle=style, linewidth=1)
+
+
 def plot_runs(runs: Runs, path: Any) -> Picture:
-    quantities = [
-        name for name in ("gain", "gain_error", "value_error", "regret") if np.isfinite(runs.curves[name][:, 1:]).any()
-    ]
+    wanted = ("gain", "policy_gain", "gain_error", "value_error", "regret" if runs.oracle else "recent_reward")
+    quantities = [name for name in wanted if name in runs.curves and np.isfinite(runs.curves[name][:, 1:]).any()]
+    quantities = quantities or ["gain"]
     with picture(3.3 * len(quantities) + 0.5, 3.2, path) as figure:
         title = plain(f"{runs.title}: {runs.algorithm}, {counted(len(runs.gain), 'run')}", 70)
         figure.suptitle(f"{title} ({UNCONVERGED})" if runs.falls_short else title)
         for panel, quantity in zip(figure.subplots(1, len(quantities), squeeze=False)[0], quantities, strict=True):
             draw_curves(panel, [_band_of(runs, quantity)], quantity, runs.objective, log_x=is_error(quantity))
-            if quantity == "gain" and np.isfinite(runs.exact_gain):
-                panel.axhline(runs.exact_gain, color="black", linestyle=":", linewidth=1, label="exact")
-                panel.legend()
+            if levels := _levels(runs, quantity):
+                panel.set_autoscaley_on(True)
+                panel.legend([draw_level(panel, level, LEVEL_STYLES[name]) for name, level in levels.items()], levels)
     return figure
+
+
+def _levels(runs: Runs, quantity: str) -> dict[str, float]:
+    fixed, levels = runs.td_fixed_point, {}
+    if quantity in LIKE_A_GAIN and np.isfinite(runs.exact_gain):
+        levels["exact"] = runs.exact_gain
+        if fixed is not None and abs(fixed.gain - runs.exact_gain) > SAME_GAIN_DRAWN * runs.yardstick:
+            levels["TD fixed point"] = fixed.gain
+    if quantity == "value_error":
+        errors = {"best possible": runs.best_value_error, "TD fixed point": fixed and fixed.value_error}
+        least_drawn = BELOW_WORST * np.nanmin(runs.curves[quantity][:, -1], initial=np.inf)
+        levels = {name: error for name, error in errors.items() if error and error > least_drawn}
+    return levels
 
 
 def plot_comparison(comparison: Comparison, path: Any) -> Picture:

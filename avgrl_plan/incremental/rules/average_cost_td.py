@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from ..rule import Rule, Transition
+from ..features.linear import adjust
+from ..rule import Rule, Transition, one_step
 from ..schedules import StepSize
 from . import differential_td
 from .differential_td import Tables, start, td_error
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
-    tables.v[step.state] += alpha * td_error(tables, step)
+    adjust(tables.features, tables.v, step.state, alpha * td_error(tables, step))
     tables.gain[0] += tables.eta * alpha * (step.reward - tables.gain[0])
 
 
@@ -20,5 +21,7 @@ RULE = Rule(
     update,
     step_size=StepSize(schedule="time"),
     on_policy=True,
+    takes_features=True,
+    td_lambda=one_step,
     ranges=differential_td.RANGES,
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...support.arrays import Floats, Indices
+from ..features.linear import Linear
 from ..rule import Rule, Task, Transition
 from ..tables import greedy_pair
 from . import differential_q
@@ -16,6 +17,7 @@ class Tables(NamedTuple):
     q: Floats
     gain: Floats
     eta: float
+    features: Linear | None
     centering: Centering
 
 

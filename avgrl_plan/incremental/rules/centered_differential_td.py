@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...support.arrays import Floats
+from ..features.linear import Linear
 from ..rule import Rule, Task, Transition
 from . import differential_td
 from .centering import CENTERING_RANGES, Centering, center, start_centering
@@ -14,6 +15,7 @@ class Tables(NamedTuple):
     v: Floats
     gain: Floats
     eta: float
+    features: Linear | None
     centering: Centering
 
 

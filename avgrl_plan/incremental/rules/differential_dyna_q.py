@@ -8,6 +8,7 @@ import numpy as np
 
 from ...support.arrays import Floats, Indices
 from ..defaults import TAPERED_IN_TIME
+from ..features.linear import Linear
 from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
 from ..settings import Range
@@ -22,6 +23,7 @@ class Tables(NamedTuple):
     q: Floats
     gain: Floats
     eta: float
+    features: Linear | None
     model: Tally
     tried: Indices  # the pairs taken so far; the last entry is their number
     planning_steps: int

@@ -9,9 +9,9 @@ import numpy as np
 from ...structure.classes import Classes
 from ...support.arrays import Floats, Indices
 from ...support.jit import inline
+from ..features.linear import Linear, adjust, best_estimate, estimate
 from ..rule import Rule, Task, Transition
 from ..settings import NOT_NEGATIVE
-from ..tables import best_value
 
 
 class Tables(NamedTuple):
@@ -19,22 +19,25 @@ class Tables(NamedTuple):
     q: Floats
     gain: Floats
     eta: float
+    features: Linear | None
 
 
 def start(task: Task, eta: float | None = None) -> Tables:
-    return Tables(task.first_pair, np.zeros(task.pairs), np.zeros(1), 1 / task.pairs if eta is None else eta)
+    basis = task.pair_basis
+    return Tables(task.first_pair, basis.zeros(), np.zeros(1), basis.eta if eta is None else eta, basis.features)
 
 
 @inline
 def td_error(tables: Any, step: Transition) -> float:
+    next_value = best_estimate(tables.features, tables.first_pair, tables.q, step.next_state)
     # The gain comes last, as it is the one term that waits for the step before.
-    return step.reward + best_value(tables, step.next_state) - tables.q[step.pair] - tables.gain[0]
+    return step.reward + next_value - estimate(tables.features, tables.q, step.pair) - tables.gain[0]
 
 
 @inline
 def update(tables: Any, step: Transition, alpha: float) -> None:
     delta = td_error(tables, step)
-    tables.q[step.pair] += alpha * delta
+    adjust(tables.features, tables.q, step.pair, alpha * delta)
     tables.gain[0] += tables.eta * alpha * delta
 
 
@@ -43,4 +46,4 @@ def guarantee(classes: Classes) -> str:
 
 
 RANGES = {"eta": NOT_NEGATIVE}
-RULE = Rule("differential-q", "control", start, update, ranges=RANGES, guarantee=guarantee)
+RULE = Rule("differential-q", "control", start, update, takes_features=True, ranges=RANGES, guarantee=guarantee)

@@ -9,7 +9,8 @@ import numpy as np
 from ...structure.classes import Classes
 from ...support.arrays import Floats
 from ...support.jit import inline
-from ..rule import Rule, Task, Transition
+from ..features.linear import Linear, adjust, estimate
+from ..rule import Rule, Task, Transition, one_step
 from ..schedules import StepSize
 from ..settings import NOT_NEGATIVE
 
@@ -18,21 +19,24 @@ class Tables(NamedTuple):
     v: Floats
     gain: Floats
     eta: float
+    features: Linear | None
 
 
 def start(task: Task, eta: float | None = None) -> Tables:
-    return Tables(np.zeros(task.states), np.zeros(1), 1 / task.states if eta is None else eta)
+    basis = task.state_basis
+    return Tables(basis.zeros(), np.zeros(1), basis.eta if eta is None else eta, basis.features)
 
 
 @inline
 def td_error(tables: Any, step: Transition) -> float:
-    return step.reward + tables.v[step.next_state] - tables.v[step.state] - tables.gain[0]
+    next_value = estimate(tables.features, tables.v, step.next_state)
+    return step.reward + next_value - estimate(tables.features, tables.v, step.state) - tables.gain[0]
 
 
 @inline
 def update(tables: Any, step: Transition, alpha: float) -> None:
     change = alpha * step.ratio * td_error(tables, step)
-    tables.v[step.state] += change
+    adjust(tables.features, tables.v, step.state, change)
     tables.gain[0] += tables.eta * change
 
 
@@ -44,5 +48,13 @@ RANGES = {"eta": NOT_NEGATIVE}
 # Off-policy, the proof needs a clock for each state, and one clock for all can diverge.
 LOCAL_CLOCKS = StepSize(schedule="visits", halving=1000)
 RULE = Rule(
-    "differential-td", "prediction", start, update, ranges=RANGES, run_step_size=LOCAL_CLOCKS, guarantee=guarantee
+    "differential-td",
+    "prediction",
+    start,
+    update,
+    takes_features=True,
+    td_lambda=one_step,
+    ranges=RANGES,
+    run_step_size=LOCAL_CLOCKS,
+    guarantee=guarantee,
 )

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...support.arrays import Floats, Indices
+from ..features.linear import Linear, adjust, best_estimate, estimate
 from ..rule import WITHOUT_VALUES, Rule, Task, Transition
 from ..settings import PROBABILITY
-from ..tables import best_value
 from . import differential_q
 
 USUAL_DISCOUNT = 0.9999  # whose best policy is the best in the long run too, unless the model mixes very slowly
@@ -25,6 +25,7 @@ class Tables(NamedTuple):
     q: Floats
     gain: Floats
     eta: float
+    features: Linear | None
     centre: Floats
     mean_value: Floats
     gamma: float
@@ -32,14 +33,14 @@ class Tables(NamedTuple):
 
 
 def start(task: Task, eta: float | None = None, gamma: float = USUAL_DISCOUNT) -> Tables:
-    carried = 1 - gamma if task.follows_model or eta == 0 else 0.0
+    carried = 1 - gamma if task.is_trajectory or eta == 0 else 0.0
     return Tables(*differential_q.start(task, eta), np.zeros(1), np.zeros(1), gamma, carried)
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
-    next_value = best_value(tables, step.next_state)
-    delta = step.reward + tables.gamma * next_value - tables.q[step.pair] - tables.centre[0]
-    tables.q[step.pair] += alpha * delta
+    next_value = best_estimate(tables.features, tables.first_pair, tables.q, step.next_state)
+    delta = step.reward + tables.gamma * next_value - estimate(tables.features, tables.q, step.pair) - tables.centre[0]
+    adjust(tables.features, tables.q, step.pair, alpha * delta)
     tables.centre[0] += tables.eta * alpha * delta
     tables.mean_value[0] += MEAN_VALUE_STEP * (next_value - tables.mean_value[0])
     tables.gain[0] = tables.centre[0] + tables.carried * tables.mean_value[0]
@@ -55,6 +56,7 @@ RULE = Rule(
     start,
     update,
     searches=WITHOUT_VALUES,
+    takes_features=True,
     settle=settle,
     ranges=differential_q.RANGES | {"gamma": PROBABILITY},
 )

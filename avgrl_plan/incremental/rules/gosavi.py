@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...support.arrays import Floats, Indices
+from ..features.linear import Linear
 from ..rule import Rule, Task, Transition
 from ..schedules import StepSize
 from ..settings import POSITIVE
@@ -20,6 +21,7 @@ class Tables(NamedTuple):
     q: Floats
     gain: Floats
     eta: float
+    features: Linear | None
     largest_step: Floats
     means: Floats  # of reward and of duration, on greedy steps
 

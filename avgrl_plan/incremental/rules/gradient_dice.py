@@ -10,29 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...support.arrays import INDEX, Floats, Indices
+from ...support.arrays import Floats, Indices
+from ..features.linear import Linear, adjust, estimate
 from ..rule import WITHOUT_VALUES, Rule, Task, Transition
 from ..schedules import StepSize
-from ..settings import POSITIVE, Range
+from ..settings import POSITIVE
 from ..tables import draw_pair, no_value
-
-USUAL_MEMORY = 2**15  # transitions: far more than a chain takes to mix, and few enough for the cache
-LARGEST_MEMORY = 10**8  # 1.6 GB
-FIRST_STEPS = 1_000  # which are used as they come, since draws from fewer would be no more independent
-
-
-class Memory(NamedTuple):
-    """The latest transitions."""
-
-    pair: Indices
-    reward: Floats
-    next_state: Indices
-    seen: Indices  # one number
+from .memory import MEMORY_RANGES, Memory, recalled, start_memory
 
 
 class Tables(NamedTuple):
     first_pair: Indices
     target: Floats
+    features: Linear | None
     tau: Floats
     dual: Floats
     excess: Floats  # u: how far the mean of τ is above 1
@@ -43,34 +33,30 @@ class Tables(NamedTuple):
 
 
 def start(task: Task, penalty: float = 1.0, memory: int | None = None) -> Tables:
-    size = int(memory or (USUAL_MEMORY if task.is_in_order else 1))
+    basis = task.pair_basis
     return Tables(
         first_pair=task.first_pair,
         target=task.target,
-        tau=np.ones(task.pairs),
-        dual=np.zeros(task.pairs),
+        features=basis.features,
+        tau=np.ones(basis.size) if basis.is_partition else basis.zeros(),
+        dual=basis.zeros(),
         excess=np.zeros(1),
         gain=np.zeros(1),
-        memory=Memory(np.zeros(size, INDEX), np.zeros(size), np.zeros(size, INDEX), np.zeros(1, np.int64)),
+        memory=start_memory(task, memory),
         penalty=penalty,
         rng=task.rng,
     )
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
-    pair, reward, next_state, memory = step.pair, step.reward, step.next_state, tables.memory
-    if len(memory.pair) > 1:
-        k = memory.seen[0] % len(memory.pair)
-        memory.pair[k], memory.reward[k], memory.next_state[k] = pair, reward, next_state
-        memory.seen[0] += 1
-        if memory.seen[0] > FIRST_STEPS:
-            k = int(tables.rng.random() * min(memory.seen[0], len(memory.pair)))
-            pair, reward, next_state = memory.pair[k], memory.reward[k], memory.next_state[k]
+    pair, reward, next_state = recalled(tables.memory, step, tables.rng)
     next_pair = draw_pair(tables.first_pair, tables.target, next_state, tables.rng)
-    tau, dual, excess = tables.tau[pair], tables.dual[pair], tables.excess[0]
-    tables.tau[pair] -= alpha * (tables.dual[next_pair] - dual + tables.penalty * excess)
-    tables.dual[next_pair] += alpha * tau
-    tables.dual[pair] -= alpha * (tau + dual)
+    features, excess = tables.features, tables.excess[0]
+    tau, dual = estimate(features, tables.tau, pair), estimate(features, tables.dual, pair)
+    next_dual = estimate(features, tables.dual, next_pair)
+    adjust(features, tables.tau, pair, -alpha * (next_dual - dual + tables.penalty * excess))
+    adjust(features, tables.dual, next_pair, alpha * tau)
+    adjust(features, tables.dual, pair, -alpha * (tau + dual))
     tables.excess[0] += alpha * tables.penalty * (tau - 1 - excess)
     tables.gain[0] += alpha * (tau * reward - tables.gain[0])
 
@@ -83,8 +69,9 @@ RULE = Rule(
     step_size=StepSize(0.05, "time", halving=2_000),
     run_step_size=StepSize(0.1, "annealed", halving=20, fall=5),  # a first step of 0.3 can diverge
     searches=WITHOUT_VALUES,
+    takes_features=True,
     starts_from=("initial_gain",),
     value=no_value,
     values=lambda t: t.tau,
-    ranges={"penalty": POSITIVE, "memory": Range(least=1, most=LARGEST_MEMORY)},
+    ranges={"penalty": POSITIVE, **MEMORY_RANGES},
 )

@@ -37,6 +37,7 @@ class Tables(NamedTuple):
     kappa: float
     scale: float
     bound: float
+    features: None = None  # for the TD error
 
 
 def start(task: Task, kappa: float = 20.0) -> Tables:

@@ -17,8 +17,8 @@ ONE_PAIR = "pair"  # as a reference: the pair that `usual_pair` picks
 class Reference(Setting):
     """A state, or one pair as `(state, action)` or "state/action". In a study, "pairs" stands for each pair in turn."""
 
-    def choices(self, text: str, space: Space) -> list[tuple[Any, Any]]:
-        if text != "pairs":
+    def choices(self, text: str, space: Space | None) -> list[tuple[Any, Any]]:
+        if text != "pairs" or space is None:
             return [(text, text)]
         return [(f"{state}/{action}", (state, action)) for state in space.states for action in space.actions(state)]
 
@@ -68,7 +68,7 @@ def _often_visited(task: Task) -> int:
 
 def objection_to_reference(task: Task, pair: int) -> str | None:
     """A trajectory leaves a transient reference for good, after which nothing holds the other values."""
-    if task.mdp is None or not task.follows_model:
+    if task.mdp is None or not task.is_trajectory:
         return None
     state = int(task.space.state_of(pair))
     if task.mdp.graph.end_components.label[state] >= 0:

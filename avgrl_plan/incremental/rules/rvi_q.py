@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...errors import ModelError
 from ...structure.classes import Classes
 from ...support.arrays import Floats, Indices, Mask
 from ...support.jit import inline
+from ..features.linear import Linear, adjust, effect_on_total, estimate
+from ..observed_space import FIRST
 from ..rule import Rule, Task, Transition
 from ..tournament import play_all, replay
 from . import differential_q
@@ -36,22 +39,38 @@ class Tables(NamedTuple):
     first_pair: Indices
     q: Floats
     gain: Floats  # f(Q), as used in the last update
-    first: int  # f is the max of q[first:stop], unless that is empty
+    features: Linear | None
+    first: int  # f is the max over the pairs from this one to `stop`, unless there are none
     stop: int
-    total: Floats  # of q, for the mean
-    tournament: Floats  # for the max of all; q is its second half
+    total: Floats  # of Q, for the mean
+    feature_totals: Floats
+    tournament: Floats  # for the max of a whole table; q is its second half
     drift: Drift
 
 
 def start(task: Task, reference: Any = "mean") -> Tables:
-    word = reference.lower() if isinstance(reference, str) else None
+    word, basis = reference.lower() if isinstance(reference, str) else None, task.pair_basis
+    if not task.lists_states and word != "mean" and str(reference).partition("/")[0] != FIRST:
+        raise ModelError(f"where states cannot be listed, the reference is mean, {FIRST} or {FIRST}/ACTION")
     pairs = range(0) if word in ("mean", "max") else reference_pairs(task, reference)
-    q, tournament = np.zeros(task.pairs), np.zeros(0)
-    if word == "max":
+    q, tournament, drift = basis.zeros(), np.zeros(0), _start_drift(task, pairs)
+    if word == "max" and basis.features is not None:
+        pairs = range(task.pairs)  # as a step may change any of them
+    elif word == "max":
         tournament = np.zeros(2 * task.pairs)
         q = tournament[task.pairs :]
-    drift = _start_drift(task, pairs)
-    return Tables(task.first_pair, q, np.zeros(1), pairs.start, pairs.stop, np.zeros(1), tournament, drift)
+    return Tables(
+        task.first_pair,
+        q,
+        np.zeros(1),
+        basis.features,
+        pairs.start,
+        pairs.stop,
+        np.zeros(1),
+        basis.totals,
+        tournament,
+        drift,
+    )
 
 
 def _start_drift(task: Task, reference: range) -> Drift:
@@ -66,18 +85,18 @@ def _reference_value(tables: Tables) -> float:
     if len(tables.tournament):
         return tables.tournament[1]
     if tables.first == tables.stop:
-        return tables.total[0] * (1 / len(tables.q))
+        return tables.total[0] * (1 / tables.first_pair[-1])
     best = -np.inf
     for pair in range(tables.first, tables.stop):
-        best = max(best, tables.q[pair])
+        best = max(best, estimate(tables.features, tables.q, pair))
     return best
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] = _reference_value(tables)
     delta = td_error(tables, step)
-    tables.q[step.pair] += alpha * delta
-    tables.total[0] += alpha * delta
+    adjust(tables.features, tables.q, step.pair, alpha * delta)
+    tables.total[0] += alpha * delta * effect_on_total(tables.features, tables.feature_totals, step.pair)
     if len(tables.tournament):
         replay(tables.tournament, step.pair)
     elif len(tables.drift.is_stuck_in):
@@ -93,7 +112,7 @@ def _note_drift(drift: Drift, state: int, delta: float) -> None:
 
 
 def settle(tables: Tables) -> None:
-    tables.total[0] = tables.q.sum()
+    tables.total[0] = tables.q.sum() if tables.features is None else tables.feature_totals @ tables.q
     play_all(tables.tournament)
     tables.gain[0] = _reference_value(tables)
 
@@ -104,7 +123,8 @@ def diverged(tables: Tables) -> bool:
 
 
 def objection(task: Task, tables: Tables) -> str | None:
-    return objection_to_reference(task, tables.first) if tables.first < tables.stop else None
+    is_one_state = 0 < tables.stop - tables.first < task.pairs
+    return objection_to_reference(task, tables.first) if is_one_state else None
 
 
 def guarantee(classes: Classes) -> str:
@@ -118,6 +138,7 @@ RULE = Rule(
     "control",
     start,
     update,
+    takes_features=True,
     ranges={"reference": Reference()},
     objection=objection,
     diverged=diverged,

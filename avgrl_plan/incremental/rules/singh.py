@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...support.arrays import Floats, Indices
+from ..features.linear import Linear
 from ..rule import Rule, Task, Transition
 from . import differential_q
 from .references import Reference, objection_to_reference, reference_pairs, usual_pair
@@ -15,6 +16,7 @@ class Tables(NamedTuple):
     q: Floats
     gain: Floats
     eta: float
+    features: Linear | None
     reference: int
 
 

@@ -6,51 +6,37 @@ and their outcomes are fetched while earlier ones are sampled.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...support.arrays import INDEX, Floats, Indices
 from ...support.jit import lean_kernel, prefetch
-from ..policies import Policies
-from ..tables import draw_pair
+from ..setup import Learner, Setup
 from .outcomes import Outcomes, expect, sample
+from .pair_choice import PairChoice
 from .rows import Rows, draw_row
-from .source import Batch, Draw
+from .source import Batch, Batches, Stepper, TransitionSource
 
 BATCH_STEPS = 2**17  # enough to hide the cost of entering the loops
 LOOK_AHEAD = 16  # samples, which take about as long as a load from memory
 CACHED_OUTCOMES = 2**14  # so many stay close to the processor unasked
 
 
-class BlindSearch:
-    def __init__(self, outcomes: Outcomes, policies: Policies, is_sweep: bool) -> None:
-        self.draw: Draw = draw_row
-        self._outcomes, self._policies, self._is_sweep = outcomes, policies, is_sweep
+class BlindSearch(TransitionSource):
+    def __init__(self, outcomes: Outcomes, setup: Setup) -> None:
+        self.stepper = Stepper(draw_row)
+        self._outcomes, self._policies, self._choice = outcomes, setup.policies, PairChoice(setup)
 
-    def batches(self, rng: np.random.Generator, steps: int, tables: Any) -> Iterator[Batch]:
+    def batches(self, rng: np.random.Generator, steps: int, learner: Learner) -> Batches:
         outcomes, size = self._outcomes.for_one_run(), min(BATCH_STEPS, steps)
         pair, successor, reward = np.empty(size, INDEX), np.empty(size, INDEX), np.empty(size)
         duration = None if outcomes.duration is None else np.empty(size)
         for done in range(0, steps, size):
-            choose_pairs(outcomes.first_pair, self._policies.followed, self._is_sweep, done, pair, rng)
+            self._choice.fill(pair, done, rng)
             _sample_each(outcomes, pair, reward, successor, duration, rng)
             ratio = None if self._policies.ratio is None else self._policies.ratio.take(pair)
             yield Batch(Rows.of(outcomes.state_of_pair, pair, reward, successor, duration, ratio), size)
-
-
-@lean_kernel
-def choose_pairs(
-    first_pair: Indices, behaviour: Floats | None, is_sweep: bool, done: int, chosen: Indices, rng: Any
-) -> None:
-    """Go over the pairs or, with a behaviour to choose the actions, over the states. `done` were chosen before."""
-    count = np.int64(first_pair[-1]) if behaviour is None else np.int64(len(first_pair) - 1)
-    turn = done % count
-    for i in range(len(chosen)):
-        entry: Any = np.uint32(turn if is_sweep else np.int64(rng.random() * count))
-        turn = turn + 1 if turn + 1 < count else np.int64(0)
-        chosen[i] = entry if behaviour is None else draw_pair(first_pair, behaviour, entry, rng)
 
 
 @lean_kernel

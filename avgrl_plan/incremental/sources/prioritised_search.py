@@ -6,7 +6,6 @@ An *entry* is a pair in control, and a state in prediction.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +14,12 @@ from ...errors import NotApplicable, TooLarge
 from ...support.arrays import INDEX, Floats, Indices, frozen, segment_max
 from ...support.jit import inline
 from ..rule import Transition
-from ..setup import Setup
-from ..tables import draw_pair, greatest
+from ..setup import Learner, Setup
+from ..tables import followed_pair, greatest
 from ..tournament import play_all, replay, winner
 from .outcomes import Outcomes, sample
 from .rows import ratio_of
-from .source import Batch, Draw
+from .source import Batch, Batches, Stepper, TransitionSource
 
 LAST_ENTRY, STEPS_LEFT = range(2)  # the entries of `_Errors.position`
 
@@ -50,7 +49,7 @@ class _Errors(NamedTuple):
     position: Indices
 
 
-class PrioritisedSearch:
+class PrioritisedSearch(TransitionSource):
     def __init__(self, outcomes: Outcomes, setup: Setup) -> None:
         from scipy.sparse import csr_array
 
@@ -58,7 +57,7 @@ class PrioritisedSearch:
         assert mdp is not None
         if target is None and setup.policies.behaviour is not None:
             raise NotApplicable("the prioritised search chooses each pair itself, so it follows no behaviour")
-        self.draw: Draw = _draw_most_wrong
+        self.stepper = Stepper(_draw_most_wrong)
         self._outcomes, self._setup = outcomes, setup
         try:
             moves, reward = mdp.P, mdp.sign * mdp.reward
@@ -74,7 +73,8 @@ class PrioritisedSearch:
         predecessors = frozen(self._moves.indptr, INDEX), frozen(self._moves.indices, INDEX), frozen(self._moves.data)
         self._dependence = _Dependence(first_entry, state_of_entry, *predecessors, frozen(duration))
 
-    def batches(self, rng: np.random.Generator, steps: int, tables: Any) -> Iterator[Batch]:
+    def batches(self, rng: np.random.Generator, steps: int, learner: Learner) -> Batches:
+        tables = learner.tables
         values, policies = self._setup.rule.learned_values(tables), self._setup.policies
         state_value = segment_max(values, self._dependence.first_entry)
         errors = _Errors(
@@ -101,15 +101,8 @@ def _draw_most_wrong(errors: _Errors, state: Any, pair: Any, rng: Any) -> Transi
     entry = winner(errors.tournament)
     errors.position[LAST_ENTRY] = entry
     errors.position[STEPS_LEFT] -= 1
-    pair = _pair_of(errors.outcomes.first_pair, errors.behaviour, entry, rng)
+    pair = followed_pair(errors.outcomes.first_pair, errors.behaviour, entry, entry, rng)
     return sample(errors.outcomes, errors.dependence.state_of_entry[entry], pair, ratio_of(errors.ratio, pair), rng)
-
-
-@inline
-def _pair_of(first_pair: Indices, behaviour: Floats | None, entry: Any, rng: Any) -> Any:
-    if behaviour is None:
-        return entry
-    return draw_pair(first_pair, behaviour, entry, rng)
 
 
 @inline

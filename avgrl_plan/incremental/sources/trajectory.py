@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +10,11 @@ from ...support.arrays import Floats
 from ...support.jit import inline
 from ..policies import Policies
 from ..rule import Transition
+from ..setup import Learner
 from ..tables import draw_pair
 from .outcomes import Outcomes, expect, sample
 from .rows import ratio_of
-from .source import Batch, Draw
+from .source import Batch, Batches, Stepper, TransitionSource
 
 
 class _Following(NamedTuple):
@@ -23,12 +23,12 @@ class _Following(NamedTuple):
     ratio: Floats | None
 
 
-class Trajectory:
+class Trajectory(TransitionSource):
     def __init__(self, outcomes: Outcomes, policies: Policies) -> None:
         self._outcomes, self._policies = outcomes, policies
-        self.draw: Draw = _take if policies.behaviour is None else _follow
+        self.stepper = Stepper(_take if policies.behaviour is None else _follow)
 
-    def batches(self, rng: np.random.Generator, steps: int, tables: Any) -> Iterator[Batch]:
+    def batches(self, rng: np.random.Generator, steps: int, learner: Learner) -> Batches:
         outcomes, behaviour = self._outcomes.for_one_run(), self._policies.followed
         yield Batch(outcomes if behaviour is None else _Following(outcomes, behaviour, self._policies.ratio), steps)
 

@@ -8,7 +8,7 @@ from ...errors import ModelError
 from ...model.measure import OBJECTIVES, Objective
 from ...parsing.yaml_tree import LineError, Mapping, Sequence, keywords, scalar
 
-HEADER_KEYS = {"format", "name", "description", "start", "policies", "measures", "constraints"}
+HEADER_KEYS = {"format", "name", "description", "start", "policies", "options", "measures", "constraints"}
 ACTION_KEYS = {"reward", "cost", "reward_rate", "cost_rate", "duration", "outcomes", "counts"}
 OUTCOME_KEYS = {"p", "rate", "reward", "cost", "duration", "counts"}
 

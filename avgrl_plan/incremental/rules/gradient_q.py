@@ -1,0 +1,45 @@
+"""What the two Diff-GQ methods share (Zhang, Wan, Sutton and Whiteson 2021).
+
+They descend the projected Bellman error of the target's action values, so they converge however the pairs are sampled.
+ν is a second set of weights, which estimates the expected TD error.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...support.arrays import Floats
+from ...support.jit import inline
+from ..features.linear import estimate
+from ..rule import WITHOUT_VALUES, one_step
+from ..schedules import StepSize
+from ..settings import NOT_NEGATIVE
+
+RANGES = {"ridge": NOT_NEGATIVE}
+
+
+@inline
+def shrink(weights: Floats, share: float) -> None:
+    """The ridge term's part in a step."""
+    if share:
+        for i in range(len(weights)):
+            weights[i] -= share * weights[i]
+
+
+def value(tables: Any, state: int, pair: int) -> float:
+    """The mean of Q under the target."""
+    mean = 0.0
+    for own in range(tables.first_pair[state], tables.first_pair[state + 1]):
+        mean += tables.target[own] * estimate(tables.features, tables.q, own)
+    return mean
+
+
+RULE_FIELDS: dict[str, Any] = {
+    "step_size": StepSize(0.1, "time", halving=20_000),
+    "run_step_size": StepSize(0.2, "annealed", halving=20, fall=5),
+    "searches": WITHOUT_VALUES,
+    "value": value,
+    "takes_features": True,
+    "has_one_clock": True,
+    "td_lambda": one_step,
+}
