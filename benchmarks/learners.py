@@ -89,7 +89,7 @@ def compare_twice() -> list[float]:
         return [timed(lambda: subprocess.run(command, check=True, **options)) for _ in range(2)]
 
 
-def bare_seconds(oracle: Oracle, rule: ap.Rule, mode: str) -> float:
+def bare_seconds(oracle: Oracle, rule: ap.Rule, mode: str, features: Any = None) -> float:
     """The rule's update at a constant step size, with sampling and nothing else."""
     learning, control, update = mode == "learn", rule.kind == "control", rule.update
     choose = chooser(rule) if control and learning else ap.inline(lambda tables, state, epsilon, rng: np.uint32(0))
@@ -110,7 +110,7 @@ def bare_seconds(oracle: Oracle, rule: ap.Rule, mode: str) -> float:
             update(tables, ap.Transition(state, pair, outcome["reward"], outcome["successor"], 1.0, 1.0), alpha)
             state = outcome["successor"]
 
-    setup, rng = model_trial(oracle, mode, rule, STEPS, {}, False).setup, np.random.default_rng(0)
+    setup, rng = model_trial(oracle, mode, rule, STEPS, {"features": features}, False).setup, np.random.default_rng(0)
     compiled, behaviour = compile_now(loop, allocates=False, cache=False), oracle.optimal.probabilities
     return best_of(3, lambda: compiled(oracle.outcomes, behaviour, setup.start(rng, STEPS).tables, rng))
 
@@ -120,6 +120,8 @@ def main() -> None:
     oracle = Oracle(mdp)
     header("method", "learn, million steps a second", "of bare", "plan, million steps a second", "of bare")
     for name, rule in RULES.items():
+        if rule.uses_options:  # see beyond_tables.py
+            continue
         cells = []
         for mode in ("learn", "plan"):
             if mode not in rule.modes or (rule.on_policy and mode == "plan"):

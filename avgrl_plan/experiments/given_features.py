@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ModelError, quoted
+from ..errors import ModelError, TooLarge, quoted
 from ..incremental.declared_space import DeclaredSpace
 from ..incremental.features.basis import require_few_terms
 from ..incremental.features.listed import ListedFeatures
@@ -19,7 +19,7 @@ from ..model.labelled import is_labelled
 from ..model.mdp import MDP
 from ..model.names import ValueNames, is_integer
 from ..model.real_arrays import as_csr, real_array
-from ..support.arrays import Floats
+from ..support.arrays import EXACT_BELOW, Array, Floats
 
 Model = MDP | DeclaredSpace
 
@@ -41,8 +41,10 @@ def listed_features(model: Model, given: Any) -> ListedFeatures | None:
         if callable(given):
             return ListedFeatures(model.space, _stacked(_rows_from(given, _states(model))), "from a function")
         return ListedFeatures(model.space, _as_matrix(model, given), "from an array")
+    except TooLarge:
+        raise
     except ModelError as error:
-        raise type(error)(str(error) if "feature" in str(error) else f"features: {error}") from None
+        raise ModelError(str(error) if "feature" in str(error) else f"features: {error}") from None
 
 
 def _are_expressions(given: Any) -> bool:
@@ -103,14 +105,20 @@ def _states(model: Model) -> Iterator[Any]:
 
 def _with_variables(mdp: MDP) -> Iterator[NamedState]:
     """An array's elements, such as `queue[0]`, come together as a tuple."""
-    columns: dict[str, Any] = {name: values.tolist() for name, values in mdp.variables.items() if "[" not in name}
+    columns: dict[str, Any] = {name: _plain(values) for name, values in mdp.variables.items() if "[" not in name}
     for array in {name.partition("[")[0] for name in mdp.variables if "[" in name}:
-        elements = [values.tolist() for name, values in mdp.variables.items() if name.startswith(f"{array}[")]
+        elements = [_plain(values) for name, values in mdp.variables.items() if name.startswith(f"{array}[")]
         columns[array] = zip(*elements, strict=True)
     for name, *values in zip(mdp.states, *columns.values(), strict=True):
         state = NamedState(name)
         vars(state).update(zip(columns, values, strict=True))
         yield state
+
+
+def _plain(values: Array) -> list[Any]:
+    """Whole numbers as integers, so that they can serve as indices."""
+    is_whole = values.dtype.kind == "f" and (values == values.round()).all() and abs(values).max() < EXACT_BELOW
+    return (values.astype(np.int64) if is_whole else values).tolist()
 
 
 def _tiled(model: Model, tiles: Tiles) -> Any:

@@ -26,13 +26,15 @@ class DeclaredSpace:
         if states is None or actions is None:
             raise ModelError("without a model, give states= and actions=, each as a count or a list")
         self.states = _members(states)
-        self._action_space = actions if is_space(actions) else None
+        is_compound = is_space(actions) and (hasattr(actions, "spaces") or actions.shape)
+        self._action_space = actions if is_compound else None  # the members of any other are plain numbers
         if is_space(actions) or not (callable(actions) or isinstance(actions, Mapping)):
             self.actions = [_members(actions)] * len(self.states)
         else:
             self.actions = [_members(_actions_in(state, actions)) for state in self.states]
         self.positions = {state: i for i, state in enumerate(self.states)}
         self.space = self._named_space()
+        self._first_pair = self.space.first_pair.tolist()
 
     def _named_space(self) -> Space:
         states = Names.of(list(map(label_text, self.states)))
@@ -47,22 +49,24 @@ class DeclaredSpace:
 
     def index(self, state: Any) -> int:
         try:
-            return self.positions[hashable(state)]
+            return self.positions[state if type(state) is int else hashable(state)]
         except (KeyError, TypeError):
             raise ModelError(f"{quoted(state)} is not one of the states") from None
 
     def action(self, state: int, pair: int) -> Any:
-        action = self.actions[state][pair - int(self.space.first_pair[state])]
+        action = self.actions[state][pair - self._first_pair[state]]
         return action if self._action_space is None else as_member(self._action_space, action)
 
     def action_for(self, given: Any, state: int, pair: int) -> Any:
         return self.action(state, pair)
 
     def pair(self, state: int, action: Any) -> int:
-        action = action if self._action_space is None else hashable(action)
-        if action not in self.actions[state]:
-            raise ModelError(f"state {quoted(self.states[state])} has no action {quoted(action)}")
-        return int(self.space.first_pair[state]) + self.actions[state].index(action)
+        if self._action_space is not None:
+            action = hashable(action)
+        try:
+            return self._first_pair[state] + self.actions[state].index(action)
+        except ValueError:
+            raise ModelError(f"state {quoted(self.states[state])} has no action {quoted(action)}") from None
 
     def policy(self, given: Any) -> Policy:
         """A mapping may use the user's own values for states and actions."""

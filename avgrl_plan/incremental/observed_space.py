@@ -38,8 +38,8 @@ class ObservedSpace:
         return self._choices.action(0, pair % len(self.actions))
 
     def pair(self, state: int, action: Any) -> int:
+        by_name = self.space.action_names.positions.get(action) if isinstance(action, str) else None
         try:
-            by_name = self.space.action_names.positions.get(action) if isinstance(action, str) else None
             return state * len(self.actions) + (self._choices.pair(0, action) if by_name is None else by_name)
         except ModelError:
             hint = suggestion(action, self.space.action_names)

@@ -152,7 +152,10 @@ class Setup:
         return chosen
 
     def default_steps(self) -> int:
-        return self._defaults.steps(self._like_a_table_of)
+        entries = self._like_a_table_of
+        if self.options is not None and self.mdp is not None and self.mdp.duration is not None and self.mode == "plan":
+            entries *= max(self.mdp.duration.mean(), 1)  # as each sample takes all the steps of an option
+        return self._defaults.steps(entries)
 
     def _exploration(self, tables: Any, steps: int | None) -> Exploration:
         if not self.rule.explores:

@@ -174,9 +174,10 @@ def test_compiled_loops_are_cached_between_processes(tmp_path):
 import avgrl_plan as ap
 from avgrl_plan.incremental import catalogue, engine
 from avgrl_plan.incremental.sources.trajectory import _take
+from avgrl_plan.incremental.sources.source import Stepper
 for name in ("differential-q", "r-learning"):
     print(ap.learn(ap.load("machine"), name, steps=50_000).gain[0])
-    print(len(engine.loop_for(catalogue.RULES[name], _take, True).stats.cache_hits))
+    print(len(engine.compiled_loop(catalogue.RULES[name], Stepper(_take)).stats.cache_hits))
 """
     options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True}
     first, second = (subprocess.check_output([sys.executable, "-c", script], **options).split() for _ in range(2))
@@ -188,7 +189,8 @@ for name in ("differential-q", "r-learning"):
 def test_compare():
     result = ap.compare(ap.load("replacement"), steps=100_000, runs=2)
     rows = result.to_dict()["methods"]
-    assert len(rows) == 5 + len(EVERY) + 2 and [row["kind"] for row in rows] == sorted(
+    without_options = [name for name, _ in EVERY if not BUILT_IN[name].uses_options]
+    assert len(rows) == 5 + len(without_options) + 2 and [row["kind"] for row in rows] == sorted(
         (row["kind"] for row in rows), key=lambda k: "epl".index(k[0])
     )
     assert all(row["gain_error"] < 1e-9 for row in rows[:5]) and all(

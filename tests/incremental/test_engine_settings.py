@@ -34,6 +34,7 @@ def test_a_rule_that_holds_an_epsilon_sets_its_own_default(load):
         q: np.ndarray
         gain: np.ndarray
         eta: float
+        features: None
         epsilon: float
 
     def start(task, epsilon=0.6):

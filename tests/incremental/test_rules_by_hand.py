@@ -113,15 +113,15 @@ def test_differential_dyna_q():
 def test_actor_critic():
     # δ = 4 on rewards of range 4, so the preferences move by ±0.5·0.5.
     agent = after("actor-critic", STEPS[:1], alpha=0.5, eta=0.5, kappa=1)
-    assert (list(agent.values), agent.gain, list(agent.tables.preference)) == ([2, 0], 1, [0.25, -0.25, 0, 0])
-    assert agent.tables.probability[0] == pytest.approx(1 / (1 + math.exp(-0.5)))
+    assert (list(agent.values), agent.gain, list(agent.tables.policy.preference)) == ([2, 0], 1, [0.25, -0.25, 0, 0])
+    assert agent.tables.policy.probability[0] == pytest.approx(1 / (1 + math.exp(-0.5)))
 
 
 def test_politex():
     # The second δ is 2 - 1 + (2 + 0) / 2, and then the phase ends.
     agent = after("politex", alpha=0.5, eta=0.5, kappa=4, phase=2)
     assert (list(agent.values), agent.gain) == ([2, 0, 1, 0], 1.5)
-    assert agent.tables.probability[[0, 2]] == pytest.approx([1 / (1 + math.exp(-2)), 1 / (1 + math.exp(-1))])
+    assert agent.tables.policy.probability[[0, 2]] == pytest.approx([1 / (1 + math.exp(-2)), 1 / (1 + math.exp(-1))])
 
 
 def test_ucrl2():
@@ -190,3 +190,72 @@ def test_schedules(settings, sizes):
         agent.update(0, action, reward, 1)
         found.append(agent.values[action] / reward)
     assert found == pytest.approx(sizes)
+
+
+def test_n_step_differential_sarsa():
+    # The third step ends the first window: δ = 4 + 2. The fourth ends the second: δ = 2 + 0 - 2 * 1.5 + Q(1, 0).
+    agent = after("n-step-differential-sarsa", [*STEPS, (0, 1, 0, 1), (1, 0, 2, 0)], alpha=0.5, eta=0.5, n=2)
+    assert (list(agent.values), agent.gain) == ([3, 0, -0.5, 0], 1.25)
+
+
+def test_n_steps_do_not_reach_across_a_break():
+    agent = after("n-step-differential-sarsa", [STEPS[0], STEPS[0], STEPS[0]], alpha=0.5, n=2)
+    assert not agent.values.any()
+
+
+def test_differential_q_with_features():
+    # x = (1, 2) and (3, 0). δ = 4 gives w = (1, 2) and a gain of 0.5; then δ = 2 - 0.5 + 5 - 3.
+    agent = after("differential-q", alpha=0.25, eta=0.5, features=[[1, 2], [3, 0]])
+    assert (agent.weights.tolist(), agent.gain) == ([[3.625, 2], [0, 0]], 0.9375)
+
+
+def test_diff_gq1():
+    # x = 1 and 2. First δ = 4 and y·ν = 0, so only ν moves, to (2, 2). Then δ = 2, y·ν = 6 and x - x' = 1.
+    agent = after("diff-gq1", alpha=0.5, policy=[0, 0], features=[1, 0, 2, 0], ridge=1, initial_values=0)
+    assert (agent.weights.tolist(), agent.gain) == ([3], 3)
+    assert (agent.tables.constant_nu[0], agent.tables.nu[0]) == (0, -2)
+    # δ = 4 - 3 + 3 and y·ν = -2: the ridge halves w, which then moves by 0.5 * (1 - 2) * -2.
+    agent.update(*STEPS[0])
+    assert (agent.weights.tolist(), agent.gain) == ([2.5], 2)
+
+
+def test_diff_gq2():
+    # d = 4 and 2, so ν = 0.5 * -2 * 2 and the gain is 1.5. Again, with x₂·ν = -4: w moves by 0.5 * (1 + 1) * -4.
+    agent = after("diff-gq2", STEPS * 2, alpha=0.5, policy=[0, 0], features=[1, 0, 2, 0])
+    assert (agent.weights.tolist(), agent.gain, agent.tables.nu[0]) == ([-4], 2.25, 0)
+
+
+CORRIDOR = """
+states:
+  A: {right: {reward: 1, to: B}}
+  B: {right: {reward: 3, to: C}, back: {to: A}}
+  C: {home: {to: A}}
+options:
+  through: {start: A, policy: right, stop: {C: 1, A: 1}}
+"""
+
+
+def along_the_option(load, algorithm, **settings):
+    """The pairs are A right, A through, B right, B back and C home. The option has the best value, so it is run."""
+    settings |= {"alpha": 0.5, "eta": 0.5, "epsilon": 0, "initial_values": [0, 1, 2, 0, 4], "initial_gain": 1}
+    agent = ap.Agent(algorithm, load(CORRIDOR), **settings)
+    for state, reward, to in (("A", 1, "B"), ("B", 3, "C")):
+        agent.update(state, agent.act(state), reward, to)
+    return agent
+
+
+def test_inter_option_differential_q(load):
+    # With L = 1: δ = 4 - 1 + 4 - 1, and only then L = 1.25.
+    agent = along_the_option(load, "inter-option-differential-q", beta=0.25)
+    assert (list(agent.values), agent.gain, agent.tables.length[1]) == ([0, 4, 2, 0, 4], 2.5, 1.25)
+    # By default L is the mean so far, here 2: δ = 4 - 2 + 4 - 1.
+    agent = along_the_option(load, "inter-option-differential-q")
+    assert (list(agent.values), agent.gain) == ([0, 2.25, 2, 0, 4], 1.625)
+
+
+def test_intra_option_differential_q(load):
+    # In A the action has δ = 1 - 1 + 2 - 0, and the option, which goes on, δ = 1 - 1 + 0 - 1. The gain becomes 1.25.
+    # In B both stop: δ = 3 - 1.25 + 4, less 2 for the action and 0 for the option.
+    agent = along_the_option(load, "intra-option-differential-q")
+    assert (list(agent.values), agent.tables.q[-1]) == ([1, 0.5, 3.875, 0, 4], 2.875)
+    assert agent.gain == 1.25 + (3.75 + 5.75) / 4

@@ -85,11 +85,15 @@ def test_mistakes_show_before_any_work(write, tmp_path, old, new, message):
 
 def test_bundled_studies():
     assert {name: len(Spec(name).cells) for name in bundled("studies")} == {
+        "boyan": 15,
         "centering": 26,
         "control": 475,
         "divergence": 2,
+        "four_rooms": 24,
         "prediction": 75,
+        "puckworld": 30,
         "regret": 6,
+        "two_states": 6,
     }
 
 

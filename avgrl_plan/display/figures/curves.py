@@ -26,6 +26,7 @@ LOGARITHMIC_POINTS = 30  # evenly spread, since the crowded late checkpoints wou
 # One method that reaches rounding level should not flatten the others. So an axis of errors ends this far
 # below the worst final error, and this far below its top.
 BELOW_WORST, BELOW_TOP = 1e-5, 1e-7
+ROOM_TO_DIVERGE = 1e3  # times the largest error of the others
 SAME_GAIN_DRAWN = 1e-5  # of a gain: a difference that no figure shows
 LEVEL_STYLES = {"exact": ":", "best possible": ":", "TD fixed point": "--"}
 
@@ -35,6 +36,7 @@ class Band(NamedTuple):
     x: Any
     mean: Floats
     error: Floats
+    has_diverged: bool = False
 
 
 def is_error(quantity: str) -> bool:
@@ -42,7 +44,7 @@ def is_error(quantity: str) -> bool:
 
 
 def _draw_band(panel: Any, band: Band, colour: str, style: str = "-") -> Any:
-    _, x, mean, error = band
+    _, x, mean, error, _ = band
     low = np.maximum(mean - error, mean / 10) if panel.get_yscale() == "log" else mean - error
     panel.fill_between(x, low, mean + error, color=colour, alpha=0.18, linewidth=0)
     return panel.plot(x, mean, style, color=colour)[0]
@@ -52,7 +54,7 @@ def draw_curves(panel: Any, bands: Sequence[Band], quantity: str, objective: str
     if is_error(quantity) and any((band.mean > 0).any() for band in bands):
         panel.set_yscale("log")
     lines = []
-    for i, (label, x, mean, error) in enumerate(bands):
+    for i, (label, x, mean, error, _) in enumerate(bands):
         if log_x:
             first = np.clip(x[-1] / EVEN_CHECKPOINTS, 1, FIRST_LOGARITHMIC_STEP)
             even = np.geomspace(first, x[-1], LOGARITHMIC_POINTS)
@@ -68,15 +70,27 @@ def draw_curves(panel: Any, bands: Sequence[Band], quantity: str, objective: str
     else:
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     if panel.get_yscale() == "log":
-        ends = [band.mean[-1] for band in bands if band.mean[-1] > 0] or [0]
-        panel.set_ylim(bottom=max(panel.get_ylim()[0], BELOW_WORST * max(ends), BELOW_TOP * panel.get_ylim()[1]))
+        _limit_errors(panel, bands)
     panel.set(xlabel="steps", ylabel=CURVES[quantity].format(objective=objective))
     panel.grid(alpha=GRID_OPACITY)
     return lines
 
 
+def _limit_errors(panel: Any, bands: Sequence[Band]) -> None:
+    """A curve that diverges leaves by the top, so that it does not flatten the others."""
+    sound = [band for band in bands if not band.has_diverged and (band.mean > 0).any()]
+    if not sound:
+        return
+    bottom, top = panel.get_ylim()
+    bottom = max(bottom, BELOW_WORST * max(band.mean[-1] for band in sound))
+    if len(sound) < len(bands):
+        top = min(top, ROOM_TO_DIVERGE * max(np.nanmax(band.mean) for band in sound))
+    panel.set_ylim(max(bottom, BELOW_TOP * top), top)
+
+
 def _band_of(runs: Runs, quantity: str) -> Band:
-    return Band(runs.algorithm, runs.checkpoints, *mean_and_error(runs.curves[quantity]))
+    mean, error = mean_and_error(runs.curves[quantity])
+    return Band(runs.algorithm, runs.checkpoints, mean, error, bool(runs.diverged.any()))
 
 
 def draw_level(panel: Any, level: float, style: str = ":") -> Any:

@@ -60,7 +60,8 @@ def _curve(study: Study, index: int, in_full: bool) -> Band:
         label += ", diverged"
     elif in_full and study.manifest["curve"] == "gain" and study.falls_short([index]):
         label += f", {UNCONVERGED}"
-    return Band(label, np.array(curve["step"]), np.array(curve["mean"], float), np.array(curve["se"], float))
+    mean, error = np.array(curve["mean"], float), np.array(curve["se"], float)
+    return Band(label, np.array(curve["step"]), mean, error, bool(study.diverged[index].any()))
 
 
 def _draw_exact_gains(panel: Any, study: Study, cells: list[int], quantity: str) -> dict[str, Any]:

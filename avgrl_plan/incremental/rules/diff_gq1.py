@@ -10,7 +10,8 @@ from ...support.arrays import Floats, Indices
 from ..features.linear import Linear, adjust, estimate
 from ..rule import Rule, Task, Transition
 from ..tables import draw_pair
-from .gradient_q import RANGES, RULE_FIELDS, shrink
+from .gradient_q import RULE_FIELDS, shrink
+from .memory import Memory, recalled, start_memory
 
 
 class Tables(NamedTuple):
@@ -21,36 +22,39 @@ class Tables(NamedTuple):
     gain: Floats
     nu: Floats
     constant_nu: Floats  # one number: the part of ν that goes with the gain
+    memory: Memory
     ridge: float
     rng: Any
 
 
-def start(task: Task, ridge: float = 0.0) -> Tables:
+def start(task: Task, ridge: float = 0.0, memory: int | None = None) -> Tables:
     basis = task.pair_basis
     return Tables(
-        task.first_pair,
-        task.target,
-        basis.features,
-        basis.zeros(),
-        np.zeros(1),
-        basis.zeros(),
-        np.zeros(1),
-        ridge,
-        task.rng,
+        first_pair=task.first_pair,
+        target=task.target,
+        features=basis.features,
+        q=basis.zeros(),
+        gain=np.zeros(1),
+        nu=basis.zeros(),
+        constant_nu=np.zeros(1),
+        memory=start_memory(task, memory),
+        ridge=ridge,
+        rng=task.rng,
     )
 
 
 def update(tables: Tables, step: Transition, alpha: float) -> None:
+    pair, reward, next_state = recalled(tables.memory, step, tables.rng)
+    next_pair = draw_pair(tables.first_pair, tables.target, next_state, tables.rng)
     features, q = tables.features, tables.q
-    next_pair = draw_pair(tables.first_pair, tables.target, step.next_state, tables.rng)
-    delta = step.reward + estimate(features, q, next_pair) - estimate(features, q, step.pair) - tables.gain[0]
-    expected = tables.constant_nu[0] + estimate(features, tables.nu, step.pair)
-    adjust(features, tables.nu, step.pair, alpha * (delta - expected))
+    delta = reward + estimate(features, q, next_pair) - estimate(features, q, pair) - tables.gain[0]
+    expected = tables.constant_nu[0] + estimate(features, tables.nu, pair)
+    adjust(features, tables.nu, pair, alpha * (delta - expected))
     tables.constant_nu[0] += alpha * (delta - expected)
     shrink(q, alpha * tables.ridge)
-    adjust(features, q, step.pair, alpha * expected)
+    adjust(features, q, pair, alpha * expected)
     adjust(features, q, next_pair, -alpha * expected)
     tables.gain[0] += alpha * expected
 
 
-RULE = Rule("diff-gq1", "prediction", start, update, ranges=RANGES, **RULE_FIELDS)
+RULE = Rule("diff-gq1", "prediction", start, update, **RULE_FIELDS)

@@ -1,6 +1,6 @@
 """Diff-GQ2: a second, independent sample stands for the gain, so that the weights are learned without it.
 
-So it updates after every other step. Steps that follow on from one another go through a memory first.
+So it updates after every other step.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from ...support.jit import inline
 from ..features.linear import Linear, adjust, estimate
 from ..rule import Rule, Task, Transition
 from ..tables import draw_pair
-from .gradient_q import RANGES, RULE_FIELDS, shrink
-from .memory import MEMORY_RANGES, Memory, recalled, start_memory
+from .gradient_q import RULE_FIELDS, shrink
+from .memory import Memory, recalled, start_memory
 
 IS_WAITING, PAIR, NEXT_PAIR = range(3)  # the entries of `Tables.first`
 
@@ -82,4 +82,4 @@ def _widen_gap(features: Linear | None, q: Floats, pair: Any, next_pair: Any, ch
     adjust(features, q, next_pair, -change)
 
 
-RULE = Rule("diff-gq2", "prediction", start, update, ranges={**RANGES, **MEMORY_RANGES}, **RULE_FIELDS)
+RULE = Rule("diff-gq2", "prediction", start, update, **RULE_FIELDS)

@@ -1,7 +1,8 @@
 """What the two Diff-GQ methods share (Zhang, Wan, Sutton and Whiteson 2021).
 
 They descend the projected Bellman error of the target's action values, so they converge however the pairs are sampled.
-ν is a second set of weights, which estimates the expected TD error.
+ν is a second set of weights, which estimates the expected TD error. Samples must be independent, so steps that
+follow on from one another go through a memory.
 """
 
 from __future__ import annotations
@@ -14,8 +15,7 @@ from ..features.linear import estimate
 from ..rule import WITHOUT_VALUES, one_step
 from ..schedules import StepSize
 from ..settings import NOT_NEGATIVE
-
-RANGES = {"ridge": NOT_NEGATIVE}
+from .memory import MEMORY_RANGES
 
 
 @inline
@@ -35,10 +35,11 @@ def value(tables: Any, state: int, pair: int) -> float:
 
 
 RULE_FIELDS: dict[str, Any] = {
-    "step_size": StepSize(0.1, "time", halving=20_000),
-    "run_step_size": StepSize(0.2, "annealed", halving=20, fall=5),
+    "step_size": StepSize(0.05, "time", halving=20_000),
+    "run_step_size": StepSize(0.1, "annealed", halving=20, fall=2),  # they settle slowly, and 0.3 can diverge
     "searches": WITHOUT_VALUES,
     "value": value,
+    "ranges": {"ridge": NOT_NEGATIVE, **MEMORY_RANGES},
     "takes_features": True,
     "has_one_clock": True,
     "td_lambda": one_step,
