@@ -49,7 +49,8 @@ def plan(
 ) -> None:
     """Run one method on samples of the model, and score it against the exact answer."""
     output.check(model.file, *running.inputs)
-    arguments = running.arguments() | {"search": search, "sampling": sampling} | settings.arguments(algorithm)
+    arguments: dict[str, Any] = {"search": search, "sampling": sampling}
+    arguments |= running.arguments() | settings.arguments(algorithm)
     arguments |= {"steps": o.step_count(steps), "runs": runs, "workers": workers, "policy_curve": policy_curve}
     _deliver_runs(lambda: ap.plan(model.load_or_simulate(), features=features.given(), **arguments), output)
 

@@ -2,7 +2,7 @@
 name: Divergence with a feature
 model: models/two_states.yaml
 mode: plan
-steps: 20000
+steps: 8000
 runs: 30
 seed: 0
 force: true
@@ -12,7 +12,8 @@ settings:
   features: x
   sampling: {x=1: 6, x=8: 1}
   initial_values: 1
-  alpha: [0.003, 0.01]
+  initial_gain: 1
+  alpha: [0.005, 0.01]
 methods:
   - {algorithm: differential-td, label: Semi-gradient Differential TD, eta: 1}
   - {algorithm: diff-gq1, label: Diff-GQ1}
