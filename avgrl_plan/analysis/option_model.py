@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import limits
-from ..errors import ModelError, NotApplicable, NotConverged, TooLarge, quoted, suggestion
+from ..errors import ModelError, NotApplicable, quoted, suggestion
 from ..model.amounts import Amounts
 from ..model.draft import Draft
 from ..model.mdp import MDP, require_model
 from ..model.measure import Measure
 from ..model.names import Names
-from ..model.option import Option
+from ..model.option_ends import require_room, run_to_the_end
 from ..model.space import Space
 from ..model.timing import Timing
 from ..support import progress
@@ -23,7 +22,6 @@ from ..support.arrays import INDEX, Floats, Indices, frozen, offsets, owners
 from ..support.words import counted
 
 ALL, ONLY, ACTIONS = "all", "only", "actions"
-LOST_PROBABILITY = 1e-9  # by which an option's ends may miss 1. Its reward and length are then as accurate.
 
 
 class _Decisions(NamedTuple):
@@ -42,6 +40,8 @@ def option_model(mdp: MDP, options: str | Sequence[str] = ALL) -> MDP:
     which may include "actions". A state in which none of them can start keeps its actions.
     """
     require_model(mdp)
+    if mdp.runs_options:
+        raise ModelError("this is already a model of options")
     names, keeps_actions = _chosen(mdp, options)
     underlying = replace(mdp, options={name: mdp.options[name] for name in names}, underlying=None)
     if not names:
@@ -58,9 +58,9 @@ def option_model(mdp: MDP, options: str | Sequence[str] = ALL) -> MDP:
     for code, (name, option) in enumerate(underlying.options.items(), len(mdp.space.action_names)):
         progress.report("building the options' model", (len(parts) - 1) / len(names))
         mixing, starts = option.mixing(mdp.space), np.flatnonzero(option.start)
-        ends, totals = _run_to_the_end(name, option, mixing @ P, mixing @ amounts)
+        ends, totals = run_to_the_end(name, option, mixing @ P, mixing @ amounts)
         parts.append(_Decisions(starts, np.full(len(starts), code), ends, totals))
-        _require_room(sum(part.ends.nnz for part in parts), name)
+        require_room(sum(part.ends.nnz for part in parts), name)
     model = MDP.from_draft(_draft(mdp, names, measures, parts))
     title = f"{mdp.title}, {'with' if keeps_actions else 'by'} {counted(len(names), 'option')}"
     return replace(model, name=title, variables=mdp.variables, constraints=mdp.constraints, underlying=underlying)
@@ -70,8 +70,10 @@ def _chosen(mdp: MDP, given: str | Sequence[str]) -> tuple[list[str], bool]:
     """The options, and whether the actions stay."""
     if not isinstance(given, str | list | tuple) or not given:
         raise ModelError(f"options is '{ALL}', '{ONLY}' or a list of names, not {quoted(given)}")
+    if isinstance(given, str):
+        given = [given] if given in mdp.options else given.split(",")
     names, keeps_actions = [], False
-    for word in (given.split(",") if given not in mdp.options else [given]) if isinstance(given, str) else given:
+    for word in given:
         if (word := str(word).strip()) in mdp.options:
             names.append(word)
         elif word.lower() in (ALL, ONLY, ACTIONS):
@@ -83,63 +85,6 @@ def _chosen(mdp: MDP, given: str | Sequence[str]) -> tuple[list[str], bool]:
     if not names and not keeps_actions:
         raise ModelError("the model declares no options")
     return [name for name in mdp.options if name in names], keeps_actions
-
-
-def _run_to_the_end(name: str, option: Option, moves: Any, amounts: Floats) -> tuple[Any, Floats]:
-    """From each start: where it stops, and what it adds up on the way. The arguments are for one step, by state."""
-    stopping, going_on = moves.multiply(option.stop).tocsr(), moves.multiply(1 - option.stop).tocsr()
-    stopping.eliminate_zeros()
-    going_on.eliminate_zeros()
-    starts, passed = np.flatnonzero(option.start), np.unique(going_on.indices)
-    ends, totals = stopping[starts], amounts[starts]
-    if len(passed):
-        later_ends, later_totals = _absorption(name, going_on[passed][:, passed], stopping[passed], amounts[passed])
-        entering = going_on[starts][:, passed]
-        ends, totals = ends + entering @ later_ends, totals + entering @ later_totals
-    if not (abs(ends.sum(axis=1) - 1) <= LOST_PROBABILITY).all():
-        raise _too_long(name)
-    return ends, totals
-
-
-def _absorption(name: str, going_on: Any, stopping: Any, amounts: Floats) -> tuple[Any, Floats]:
-    """Solves X = [stopping, amounts] + going_on·X."""
-    from scipy.sparse import coo_array, diags_array
-    from scipy.sparse.csgraph import connected_components
-    from scipy.sparse.linalg import splu
-
-    # Parts that never meet share the columns of the right side, so that short options stay sparse.
-    (size, states), stopping = stopping.shape, stopping.tocoo()
-    part = connected_components(going_on, directed=False)[1].astype(np.int64)
-    exits, exit_of_term = np.unique(part[stopping.row] * states + stopping.col, return_inverse=True)
-    first_exit = np.searchsorted(exits, np.arange(part.max() + 1) * states)
-    column = exit_of_term - first_exit[part[stopping.row]]
-    width = int(column.max()) + 1
-    _require_room(size * width, name)
-    right_side = np.hstack([amounts, coo_array((stopping.data, (stopping.row, column)), (size, width)).toarray()])
-
-    leaving = going_on - diags_array(going_on.diagonal())
-    system = diags_array(leaving.sum(axis=1) + stopping.sum(axis=1)) - leaving
-    try:
-        # Without pivoting no sign changes, so that an end that is impossible gets exactly 0.
-        factors = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    except RuntimeError:  # rounding has made it singular
-        raise _too_long(name) from None
-    totals, chances = np.hsplit(factors.solve(right_side), [amounts.shape[1]])
-    row, column = np.nonzero(chances)
-    end = exits[first_exit[part[row]] + column] % states
-    return coo_array((chances[row, column], (row, end)), (size, states)).tocsr(), totals
-
-
-def _too_long(name: str) -> NotConverged:
-    return NotConverged(f"option {quoted(name)} runs for so long that its model cannot be found to nine digits")
-
-
-def _require_room(transitions: int, name: str) -> None:
-    if transitions > limits.EXPANDED_TRANSITIONS:
-        raise TooLarge(
-            f"option {quoted(name)} can end in so many states that the model would be past the limit of "
-            f"{limits.EXPANDED_TRANSITIONS:,} transitions"
-        )
 
 
 def _draft(mdp: MDP, names: list[str], measures: list[str], parts: list[_Decisions]) -> Draft:

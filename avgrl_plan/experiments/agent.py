@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..analysis.option_model import ALL, option_model
 from ..errors import Diverged, ModelError, NotApplicable
-from ..incremental.catalogue import find_rule, suggest_rules
+from ..incremental.catalogue import find_rule
 from ..incremental.features.tiles import Tiles
-from ..incremental.gym_spaces import bounds_of, is_finite, is_space
+from ..incremental.gym_spaces import bounds_of
+from ..incremental.learned import Learned
 from ..incremental.numbering import ModelNumbering, Numbering, ObservedNumbering, OptionNumbering
+from ..incremental.objections import ignoring_durations, objection_to
 from ..incremental.observed_space import ObservedSpace
 from ..incremental.rule import Rule
 from ..incremental.setup import HOPELESS_GAIN, Setup
@@ -23,17 +26,18 @@ from ..model.policy_input import as_policy
 from ..support.arrays import Floats
 from .given_features import listed_features
 from .preparation import chosen_options, split_policies
-from .simulation import world_setup
+from .simulation import lists_states, world_setup
 
 
-class _OwnLoop(NamedTuple):
+@dataclass
+class _OwnLoop:
     """What an agent knows of a world that it does not run."""
 
     states: Any
     actions: Any
     bounds: tuple[Any, Any]
     observation: Any
-    reward_range: None = None
+    reward_range: tuple[float, float] | None = None
     name: str = "the loop"
 
     def example(self) -> Any:
@@ -76,7 +80,7 @@ class Agent(HoldsPolicy):
             return
         if actions is None or (states is None and features is None):
             raise ModelError("without a model, give actions= and either states= or features=")
-        is_listed = states is not None and (not is_space(states) or is_finite(states))
+        is_listed = lists_states(states, features)
         self._loop = _OwnLoop(states if is_listed else None, actions, bounds_of(states), None)
         if is_listed or features is None:
             self._begin_in_loop(None)
@@ -100,13 +104,13 @@ class Agent(HoldsPolicy):
 
     def _begin_in_loop(self, observation: Any) -> Stepwise:
         """How many features there are may show only in the first observation."""
-        setup, model = world_setup(self._loop._replace(observation=observation), "agent", self.rule, self._settings)
+        setup, model = world_setup(replace(self._loop, observation=observation), "agent", self.rule, self._settings)
         stepwise = self._begin(setup)
         self._numbering = ObservedNumbering(model, stepwise) if isinstance(model, ObservedSpace) else model
         return stepwise
 
     def _begin(self, setup: Setup) -> Stepwise:
-        if not self._force and (objection := setup.objection()):
+        if not self._force and (objection := objection_to(setup)):
             raise NotApplicable(objection)
         self._stepwise, self._setup, self._sign = Stepwise(setup, self.rng), setup, setup.sign
         self._gain = self._stepwise.learner.tables.gain
@@ -115,7 +119,7 @@ class Agent(HoldsPolicy):
     def act(self, state: Any) -> Any:
         """An action for `state`: its number if the state was given by index, and otherwise its name."""
         stepwise = self._stepwise or self._begin_in_loop(state)
-        index = self._numbering.index(state)
+        index = self._numbering.asked_about(state)
         return self._numbering.action_for(state, index, stepwise.act(index))
 
     def update(self, state: Any, action: Any, reward: float, next_state: Any, duration: float = 1.0) -> None:
@@ -125,8 +129,7 @@ class Agent(HoldsPolicy):
                 f"the reward must be finite and the duration not negative, but they are {reward} and {duration}"
             )
         if duration != 1 and not self.rule.uses_durations:
-            advice = suggest_rules(self.rule.kind, lambda other: other.uses_durations)
-            raise NotApplicable(f"{self.rule.name} ignores durations; {advice}")
+            raise NotApplicable(ignoring_durations(self.rule, self.rule.uses_options))
         stepwise = self._stepwise or self._begin_in_loop(state)
         numbering = self._numbering
         index = numbering.index(state)
@@ -154,20 +157,18 @@ class Agent(HoldsPolicy):
     def values(self) -> Floats:
         """Q by pair for control, V by state for prediction."""
         self._require_listed_states()
-        return self._sign * self._setup.values(self._refreshed())
+        return self._sign * self._learned().values()
 
     def values_at(self, state: Any) -> Floats | float:
         """Q by action, or V, in one state or at one observation."""
-        stepwise = self._stepwise or self._begin_in_loop(state)
-        index = self._numbering.index(state)
-        self._refreshed()
-        return self._sign * self._setup.values_in(stepwise.learner, index)
+        if self._stepwise is None:
+            self._begin_in_loop(state)
+        return self._sign * self._learned().values_in(self._numbering.asked_about(state))
 
     @property
     def weights(self) -> Floats | None:
         """By action, if each has its own, and by feature. None without features."""
-        self._refreshed()
-        weights = self._setup.weights(self._begun().learner)
+        weights = self._learned().weights()
         return None if weights is None else self._sign * weights
 
     @property
@@ -176,7 +177,7 @@ class Agent(HoldsPolicy):
         if self.rule.kind != "control":
             raise NotApplicable(f"{self.rule.name} evaluates a policy, and does not find one")
         self._require_listed_states()
-        return self._setup.learned_policy(self._refreshed())
+        return self._learned().policy()
 
     def held_policy(self) -> Policy:
         return self.policy
@@ -189,6 +190,10 @@ class Agent(HoldsPolicy):
         if self._stepwise is None:
             raise NotApplicable("the agent has seen no observation yet, so it does not know its features")
         return self._stepwise
+
+    def _learned(self) -> Learned:
+        self._refreshed()
+        return Learned(self._setup, self._begun().learner)
 
     def _refreshed(self) -> Any:
         if self.rule.refresh:

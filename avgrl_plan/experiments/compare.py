@@ -16,7 +16,7 @@ from ..analysis.solve import solve
 from ..errors import ModelError, NotApplicable, NotConverged, TooLarge, quoted, suggestion
 from ..exact.catalogue import SOLVERS
 from ..graph.transition_graph import TransitionGraph
-from ..incremental.catalogue import DEFAULT_RULE, RULES
+from ..incremental.catalogue import BUILT_IN, DEFAULT_RULE, RULES
 from ..incremental.metrics import UNCONVERGED
 from ..incremental.rule import Rule
 from ..incremental.warming import compiling_ahead
@@ -68,7 +68,8 @@ def compare(
     policies = {"policy": oracle.policy(policy), "behaviour": None if behaviour is None else oracle.policy(behaviour)}
     jobs, skipped = _jobs(oracle, wanted, steps, policies, search, listed_features(mdp, features), force)
     entries = []
-    with compiling_ahead([job.trial.loop_call() for job in jobs if job.trial.is_compiled(runs)], workers):
+    compiled = [job.trial for job in jobs if job.trial.is_compiled(runs) and job.trial.setup.rule in BUILT_IN]
+    with compiling_ahead([trial.loop_call() for trial in compiled], workers):
         for name in SOLVERS:
             try:
                 entries += [_exact_entry(oracle, name)] if wanted.takes(name, "exact", "control") else []

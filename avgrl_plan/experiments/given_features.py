@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import ModelError, TooLarge, quoted
 from ..incremental.declared_space import DeclaredSpace
-from ..incremental.features.basis import require_few_terms
+from ..incremental.features.basis import require_few_terms, require_one_argument
 from ..incremental.features.listed import ListedFeatures
 from ..incremental.features.tiles import Tiles, tile_matrix
 from ..language.quantity import Quantity
@@ -39,12 +39,13 @@ def listed_features(model: Model, given: Any) -> ListedFeatures | None:
             description = given if isinstance(given, str) else ", ".join(map(str, given))
             return ListedFeatures(model.space, _stacked(_values(model, given, may_read_action=True)), description)
         if callable(given):
+            require_one_argument(given)
             return ListedFeatures(model.space, _stacked(_rows_from(given, _states(model))), "from a function")
         return ListedFeatures(model.space, _as_matrix(model, given), "from an array")
     except TooLarge:
         raise
     except ModelError as error:
-        raise ModelError(str(error) if "feature" in str(error) else f"features: {error}") from None
+        raise ModelError(f"features: {error}") from None
 
 
 def _are_expressions(given: Any) -> bool:
@@ -94,7 +95,7 @@ def _rows_from(function: Callable[[Any], Any], states: Iterator[Any]) -> Iterato
 def _states(model: Model) -> Iterator[Any]:
     """As the user gave them; or else their names, which are integers if they all look like that."""
     if not isinstance(model, MDP):
-        return iter(model.states)
+        return model.observations()
     names = model.states
     if isinstance(names, ValueNames):
         return map(names.value, range(len(names)))
@@ -133,7 +134,7 @@ def _coordinates(model: Model, over: Any) -> Floats:
         return np.vstack(list(_values(model, over, may_read_action=False)))
     if isinstance(model, MDP) and model.variables:
         return _coordinates(model, list(model.variables))
-    states = list(_states(model))
+    states = list(_states(model)) if isinstance(model, MDP) else model.states
     if all(isinstance(state, str) for state in states):
         return np.arange(len(states), dtype=float)[:, None]
     return real_array(states, "the list of states").reshape(len(states), -1)

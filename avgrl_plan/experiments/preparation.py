@@ -11,6 +11,7 @@ from .. import limits
 from ..errors import Diverged, ModelError, NotApplicable
 from ..incremental.catalogue import find_rule, suggest_rules
 from ..incremental.declared_space import DeclaredSpace
+from ..incremental.objections import objection_to
 from ..incremental.policies import Policies
 from ..incremental.rule import PRIORITISED, Rule
 from ..incremental.setup import Setup
@@ -89,7 +90,7 @@ def model_setup(
     features = listed_features(oracle.mdp, own.pop("features", None))
     sampling = sampling_shares(oracle.mdp, own.pop("sampling", None))
     setup = Setup(oracle.mdp, rule, mode, own, policies, features=features, sampling=sampling)
-    refuse(setup.objection() or oracle.objection(setup), force)
+    refuse(objection_to(setup) or oracle.objection(setup), force)
     return setup, oracle
 
 

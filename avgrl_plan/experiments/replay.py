@@ -12,6 +12,7 @@ from .. import limits
 from ..errors import ModelError
 from ..incremental.catalogue import DEFAULT_RULE
 from ..incremental.defaults import RECORDED_STEPS
+from ..incremental.objections import objection_to
 from ..incremental.policies import Policies
 from ..incremental.rule import Rule
 from ..incremental.setup import Setup
@@ -52,7 +53,7 @@ def replay(
     ratios = _ratios(log, rows, policies)
     features = listed_features(mdp, own.pop("features", None))
     setup = Setup(mdp, rule, "replay", own, policies, ratios=ratios, features=features)
-    refuse(setup.objection() or oracle.objection(setup), force)
+    refuse(objection_to(setup) or oracle.objection(setup), force)
     if passes is None:
         passes = math.ceil(RECORDED_STEPS / log.rows) if rule.step_size else 1
     steps = log.rows * whole_number("passes", passes, 1, limits.PASSES)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ..errors import ModelError, ModelWarning, NotApplicable
 from ..formats.catalogue import ENVIRONMENT_PREFIX, load
@@ -15,6 +15,8 @@ from ..formats.gymnasium_env import from_gymnasium, make_registered
 from ..incremental.declared_space import DeclaredSpace
 from ..incremental.defaults import ENVIRONMENT_STEPS, RECORDED_STEPS
 from ..incremental.features.observed import ObservedFeatures
+from ..incremental.gym_spaces import is_finite, is_space, size_of
+from ..incremental.objections import objection_to
 from ..incremental.observed_space import ObservedSpace
 from ..incremental.rule import SWEEP, UNIFORM, Rule
 from ..incremental.settings import ANY_NUMBER
@@ -32,6 +34,8 @@ from .given_features import listed_features
 from .oracle import Oracle
 from .preparation import chosen_options, model_setup, model_trial, refuse, rule_for, sampling_shares, split_policies
 from .trial import Trial
+
+MOST_LISTED = 100_000  # members of a space; the features of more are found only as they are met
 
 Subject = Oracle | World  # what a method can be run on
 
@@ -92,7 +96,7 @@ def trial_on(
         setup, model = model_setup(oracle, mode, rule, own, force)[0], DeclaredSpace(world.states, world.actions)
     else:
         setup, model = world_setup(world, mode, rule, own)
-        refuse(setup.objection(), force)
+        refuse(objection_to(setup), force)
     if mode == "learn":
         source = LiveTrajectory(world, model, setup)
         return Trial(setup, source, _steps(world, source, setup) if steps is None else steps, oracle, world.name)
@@ -103,41 +107,47 @@ def trial_on(
     return Trial(setup, sampled, RECORDED_STEPS if steps is None else steps, None, world.name)
 
 
+class Described(Protocol):
+    """What a `World` tells of itself. So does a user's own loop."""
+
+    name: str
+    states: Any
+    actions: Any
+    bounds: tuple[Any, Any]
+    reward_range: tuple[float, float] | None
+
+    def example(self) -> Any: ...
+
+
 def world_setup(
-    world: Any, mode: str, rule: Rule, settings: Mapping[str, Any]
+    world: Described, mode: str, rule: Rule, settings: Mapping[str, Any]
 ) -> tuple[Setup, DeclaredSpace | ObservedSpace]:
-    """`world` has what a `World` has, but need not play."""
     settings = dict(settings)
     chosen_options(rule, settings)
     given, reward_range = settings.pop("features", None), settings.pop("reward_range", None)
-    if world.states is None and given is None:
+    setup = partial(
+        Setup, rule=rule, mode=mode, reward_range=world.reward_range if reward_range is None else reward_range
+    )
+    if lists_states(world.states, given):
+        declared = DeclaredSpace(world.states, world.actions)
+        own, policies = split_policies(rule, settings, partial(_policy, declared))
+        features, sampling = listed_features(declared, given), sampling_shares(declared, own.pop("sampling", None))
+        return setup(declared, settings=own, policies=policies, features=features, sampling=sampling), declared
+    if given is None:
         raise ModelError(
             f"the states of {world.name} cannot be listed, so a learner needs features: "
             "give features=Tiles(...) or a function, or --tiles"
         )
-    model: DeclaredSpace | ObservedSpace
-    model = (
-        ObservedSpace(world.actions, world.bounds)
-        if world.states is None
-        else DeclaredSpace(world.states, world.actions)
-    )
-    own, policies = split_policies(rule, settings, partial(_policy, model))
-    features, sampling = None, None
-    if isinstance(model, DeclaredSpace):
-        features, sampling = listed_features(model, given), sampling_shares(model, own.pop("sampling", None))
-    setup = Setup(
-        model,
-        rule,
-        mode,
-        own,
-        policies,
-        reward_range=world.reward_range if reward_range is None else reward_range,
-        features=features
-        if isinstance(model, DeclaredSpace)
-        else ObservedFeatures(model, given, policies, world.example()),
-        sampling=sampling,
-    )
-    return setup, model
+    observed = ObservedSpace(world.actions, world.bounds)
+    own, policies = split_policies(rule, settings, partial(_policy, observed))
+    of_observations = ObservedFeatures(observed, given, policies, world.example())
+    return setup(observed, settings=own, policies=policies, features=of_observations), observed
+
+
+def lists_states(states: Any, features: Any) -> bool:
+    if not is_space(states):
+        return states is not None
+    return is_finite(states) and not (callable(features) and size_of(states) > MOST_LISTED)
 
 
 def _policy(model: DeclaredSpace | ObservedSpace, given: Any) -> Policy:

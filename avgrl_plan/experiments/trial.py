@@ -14,6 +14,7 @@ from .. import limits
 from ..errors import ModelWarning, NotApplicable
 from ..incremental.engine import Loop, plain_loop
 from ..incremental.features.listed import ListedFeatures
+from ..incremental.learned import Learned
 from ..incremental.rates import Rates
 from ..incremental.recorder import ExactValues, Recorder, Timetable
 from ..incremental.setup import HOPELESS_GAIN, Learner, Setup
@@ -64,7 +65,8 @@ class Trial:
         self._is_compiled = self._scores_policies = False
 
     def _approximation_for(self, learner: Learner, sampled: Floats | None) -> Approximation | None:
-        setup, rule, weights = self.setup, self.setup.rule, self.setup.weights(learner)
+        setup, rule, learned = self.setup, self.setup.rule, Learned(self.setup, learner)
+        weights = learned.weights()
         if self.oracle is None or not isinstance(setup.features, ListedFeatures) or weights is None:
             return None
         if rule.kind == "control" or rule.value is no_value:
@@ -72,7 +74,7 @@ class Trial:
         if setup.mode == "plan" and not setup.is_trajectory:
             states = len(setup.space.states)
             sampled = np.full(states, 1 / states) if setup.sampling is None else setup.sampling
-        by_pair = not hasattr(learner.tables, "v")
+        by_pair = not learned.is_by_state
         lam = None if rule.td_lambda is None else rule.td_lambda(learner.tables)
         return Approximation(self.oracle, setup.features, setup.policies, by_pair, lam, sampled, weights.shape)
 
@@ -106,8 +108,8 @@ class Trial:
         if not self._is_compiled:
             return plain_loop(self.setup.rule, self.source.stepper)
         with compiling(always=True):
-            call = self._idle_call()
-        loop, obstacle = fastest_loop(call)
+            arguments = self._idle_arguments()
+        loop, obstacle = fastest_loop(self.setup.rule, self.source.stepper, arguments)
         if obstacle is not None:
             self._is_compiled = False
             message = f"{self.setup.rule.name} on {self._title} runs as plain Python, some hundred times as slowly"
@@ -118,16 +120,15 @@ class Trial:
     def loop_call(self) -> LoopCall:
         """Found without compiling anything."""
         with compiling(always=False):
-            return self._idle_call()
+            return LoopCall.like(self.setup.rule, self.source.stepper, self._idle_arguments())
 
-    def _idle_call(self) -> LoopCall:
-        """One that takes no step."""
+    def _idle_arguments(self) -> tuple[Any, ...]:
+        """Those of a call of the loop that takes no step."""
         rng = np.random.default_rng(0)
         learner = self.setup.start(rng, self.steps)
         camera = Recorder(self._exact, self._timetable, 0, is_compiled=False).camera
         with closing(self.source.batches(rng, 1, learner)) as batches:
-            arguments = next(batches).data, *self._as_passed(learner), camera, rng, 0, 0
-        return LoopCall.like(self.setup.rule, self.source.stepper, arguments)
+            return next(batches).data, *self._as_passed(learner), camera, rng, 0, 0
 
     def _as_passed(self, learner: Learner) -> tuple[Any, Rates, Rates | None]:
         return learner.tables, learner.step_sizes, learner.epsilons if self.setup.rule_chooses else None
@@ -137,7 +138,8 @@ class Trial:
         learner = setup.start(rng, self.steps)
         state = np.searchsorted(self._cumulative_start, rng.random() * self._cumulative_start[-1], side="right")
         recorder = Recorder(self._exact, self._timetable, int(state), self._is_compiled)
-        policy_gains = _PolicyGains(setup, self.oracle if self._scores_policies else None, len(self._checkpoints))
+        learned = Learned(setup, learner)
+        policy_gains = _PolicyGains(learned, self.oracle if self._scores_policies else None, len(self._checkpoints))
         with np.errstate(all="ignore"):
             policy_gains.add(learner.tables)
             seen = self._take_steps(loop, learner, recorder, policy_gains, rng)
@@ -147,10 +149,10 @@ class Trial:
                 curves=curves,
                 policy_gains=policy_gains.gains,
                 mean_errors=mean_errors,
-                table=setup.values(learner.tables),
-                weights=setup.weights(learner),
-                policy_weights=setup.policy_weights(learner),
-                policy=setup.learned_policy(learner.tables) if has_policy else None,
+                table=learned.values(),
+                weights=learned.weights(),
+                policy_weights=learned.policy_weights(),
+                policy=learned.policy() if has_policy else None,
                 drifted=setup.rule.diverged is not None and setup.rule.diverged(learner.tables),
                 seen=seen,
                 seconds=time.perf_counter() - began - policy_gains.seconds,
@@ -205,8 +207,8 @@ class Trial:
 class _PolicyGains:
     """The exact gain of one run's policy at each checkpoint, if there is an oracle to ask."""
 
-    def __init__(self, setup: Setup, oracle: Oracle | None, checkpoints: int) -> None:
-        self._setup, self._oracle, self._known = setup, oracle, 0
+    def __init__(self, learned: Learned, oracle: Oracle | None, checkpoints: int) -> None:
+        self._learned, self._oracle, self._known = learned, oracle, 0
         self.gains = None if oracle is None else np.full(checkpoints, np.nan)
         self.seconds = 0.0
 
@@ -214,7 +216,7 @@ class _PolicyGains:
         if self._oracle is None or self.gains is None or not abs(tables.gain[0]) < HOPELESS_GAIN:
             return
         began = time.perf_counter()
-        self.gains[self._known] = self._oracle.gain_of(self._setup.learned_policy(tables))
+        self.gains[self._known] = self._oracle.gain_of(self._learned.policy())
         self._known += 1
         self.seconds += time.perf_counter() - began
 

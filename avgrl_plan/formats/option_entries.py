@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import ModelError, quoted, suggestion
+from ..language.expressions.syntax import as_text
 from ..language.policy_rules import partial_choices
 from ..language.state_values import value_by_state
 from ..model.choices import Choices, read_choices, require_offered, uniform_choices
@@ -54,32 +55,51 @@ def _option(mdp: MDP, entry: Mapping) -> Option:
             raise LineError(f"{key}: {error}", getattr(error, "line", None) or entry.line_of(key)) from None
     choices, stop = parts["policy"], parts["stop"]
     if "start" not in parts:
-        start = (np.bincount(choices.state, minlength=len(stop)) > 0) & (stop < 1)
-    elif np.isin(parts["start"], (0, 1)).all():
+        start = np.bincount(choices.state, minlength=len(stop)) > 0
+        if (stop < 1).any():
+            start &= stop < 1
+    elif np.isin(parts["start"], (0, 1)).all() and not _is_bare_number(mdp, entry["start"]):
         start = parts["start"] == 1
     else:
-        raise LineError("start: this must be a condition or a list of states", entry.line_of("start"))
+        raise LineError("start: this must be a condition, such as x == 1, or some states", entry.line_of("start"))
     return Option.checked(mdp.space, mdp.P, start, choices, stop)
 
 
+def _is_bare_number(mdp: MDP, node: Any) -> bool:
+    return isinstance(node, str) and node.isdecimal() and node not in mdp.states.positions
+
+
 def _by_state(mdp: MDP, node: Any, line: int) -> Floats:
-    """From one state, a list of them, a number for each of some, or an expression."""
-    if isinstance(node, str) and node not in mdp.states.positions:
-        return value_by_state(mdp, node, line)
+    """From one state, a list of them, a number for each of some, values of variables, or an expression."""
     values = np.zeros(len(mdp.states))
-    if isinstance(node, Mapping):
+    if isinstance(node, list):
+        for item in node:
+            if isinstance(item, Mapping):
+                values = np.maximum(values, _by_state(mdp, item, line))
+            else:
+                values[mdp.states.position(scalar(item, "a state"))] = 1
+    elif isinstance(node, Mapping) and node and _names_variables(mdp, node):
+        conditions = (f"{name} == ({as_text(value)})" for name, value in node.items())
+        values = value_by_state(mdp, " and ".join(conditions), line)
+    elif isinstance(node, Mapping):
         values[[mdp.states.position(name) for name in node]] = list(map(parse_number, node.values()))
+    elif node in mdp.states.positions:
+        values[mdp.states.position(node)] = 1
     else:
-        values[
-            [mdp.states.position(scalar(name, "a state")) for name in ([node] if isinstance(node, str) else node)]
-        ] = 1
+        values = value_by_state(mdp, node, line)
     return values
 
 
+def _names_variables(mdp: MDP, node: Mapping) -> bool:
+    return set(node) <= {*mdp.variables, *(element.partition("[")[0] for element in mdp.variables)}
+
+
 def _choices(mdp: MDP, node: Any, line: int) -> Choices:
-    """From rules, `state: action` entries, one of the model's policies, or one action. States may be left out."""
+    """From rules, `state: action` entries, a policy's name, an action or a mix of them. States may be left out."""
     if isinstance(node, Sequence):
         return partial_choices(mdp, node)
+    if isinstance(node, Mapping) and node and all(map(partial(_is_only_an_action, mdp), node)):
+        return partial_choices(mdp, [Mapping.of({"do": node}, line)])
     if isinstance(node, Mapping):
         choices = read_choices(mdp.space, {state: typed_choices(node[state]) for state in node}, lambda state: "")
         require_offered(mdp.space, choices, lambda state: "")
@@ -94,3 +114,7 @@ def _choices(mdp: MDP, node: Any, line: int) -> Choices:
         hint = suggestion(node, [*mdp.policies, *mdp.space.action_names])
         raise ModelError(f"there is no policy or action {quoted(node)}{hint}")
     return partial_choices(mdp, [Mapping.of({"do": node}, line)])
+
+
+def _is_only_an_action(mdp: MDP, name: str) -> bool:
+    return name not in mdp.states.positions and name in mdp.space.action_names.positions

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,7 @@ class DeclaredSpace:
         if states is None or actions is None:
             raise ModelError("without a model, give states= and actions=, each as a count or a list")
         self.states = _members(states)
-        is_compound = is_space(actions) and (hasattr(actions, "spaces") or actions.shape)
-        self._action_space = actions if is_compound else None  # the members of any other are plain numbers
+        self._state_space, self._action_space = _if_compound(states), _if_compound(actions)
         if is_space(actions) or not (callable(actions) or isinstance(actions, Mapping)):
             self.actions = [_members(actions)] * len(self.states)
         else:
@@ -53,6 +53,14 @@ class DeclaredSpace:
         except (KeyError, TypeError):
             raise ModelError(f"{quoted(state)} is not one of the states") from None
 
+    asked_about = index
+
+    def observations(self) -> Iterator[Any]:
+        """The states as a user's function expects them."""
+        return (
+            iter(self.states) if self._state_space is None else map(partial(as_member, self._state_space), self.states)
+        )
+
     def action(self, state: int, pair: int) -> Any:
         action = self.actions[state][pair - self._first_pair[state]]
         return action if self._action_space is None else as_member(self._action_space, action)
@@ -73,8 +81,16 @@ class DeclaredSpace:
         if isinstance(given, Mapping):
             given = {label_text(state): _named(choice) for state, choice in given.items()}
         elif callable(given):
-            given = {label_text(state): _named(given(state)) for state in self.states}
+            given = {
+                label_text(state): _named(given(seen))
+                for state, seen in zip(self.states, self.observations(), strict=True)
+            }
         return as_policy(self, given)
+
+
+def _if_compound(space: Any) -> Any:
+    """The members of any other space are plain numbers."""
+    return space if is_space(space) and (hasattr(space, "spaces") or space.shape) else None
 
 
 def _named(choice: Any) -> Any:

@@ -46,7 +46,7 @@ class Defaults:
     @property
     def has_one_clock(self) -> bool:
         """Whether all entries must take steps of one size. Otherwise rare ones would count as much as others."""
-        return self.rule.has_one_clock or (self.features is not None and self.features.shares_weights)
+        return self.rule.has_one_clock or (self.features is not None and not self.features.is_like_a_table)
 
     @property
     def search(self) -> str | None:

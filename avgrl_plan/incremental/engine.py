@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..model import timing
 from ..stages import walk
 from ..support import jit
-from ..support.jit import compile_now, inline, inline_with_helpers
+from ..support.jit import compile_now, inline
 from .features.linear import nearly_greedy, q_estimate, v_estimate
 from .rates import Rates, next_rate
 from .recorder import ESTIMATES, GAIN, GAIN_TOTAL, REWARD, STATE, TAKEN, TIME, Camera
@@ -45,6 +46,7 @@ def _sources_digest() -> str:
         Path(timing.__file__),
         Path(walk.__file__),
         Path(jit.__file__),
+        Path(limits.__file__),
     ]  # all that a loop inlines
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:DIGEST_LENGTH]
 
@@ -61,7 +63,7 @@ def chooser(rule: Rule) -> Callable[[Any, Any, float, Any], Any]:
 
     if rule.act is None:
         return inline(greedy_by_features if rule.takes_features else greedy)
-    act = inline_with_helpers(rule.act)
+    act = inline(rule.act)
 
     def own(tables: Any, state: Any, epsilon: float, rng: Any) -> Any:
         if epsilon and rng.random() < epsilon:
@@ -74,8 +76,8 @@ def chooser(rule: Rule) -> Callable[[Any, Any, float, Any], Any]:
 def plain_loop(rule: Rule, stepper: Stepper) -> Any:
     is_control = rule.kind == "control"
     of_pair, of_state = (q_estimate, v_estimate) if rule.takes_features else (q_value, v_value)
-    update, choose = inline_with_helpers(rule.update), chooser(rule)
-    value = inline_with_helpers(rule.value or (of_pair if is_control else of_state))
+    update, choose = inline(rule.update), chooser(rule)
+    value = inline(rule.value or (of_pair if is_control else of_state))
     draw, resume, needs_choice = inline(stepper.draw), inline(stepper.resume), inline(stepper.needs_choice)
 
     def advance(

@@ -28,8 +28,19 @@ def is_finite(space: Any) -> bool:
     return hasattr(space, "n") or hasattr(space, "nvec")
 
 
+def size_of(space: Any) -> int:
+    """Of one that is finite."""
+    if hasattr(space, "spaces"):
+        return math.prod(map(size_of, _parts(space)))
+    if hasattr(space, "nvec"):
+        return math.prod(space.nvec.ravel().tolist())
+    return 2 ** math.prod(space.shape) if space.shape else int(space.n)
+
+
 def bounds_of(space: Any) -> tuple[Any, Any]:
-    """The least and greatest member of a Box, or else None for each."""
+    """The least and greatest member, as numbers; None for each if it has no such."""
+    if hasattr(space, "start"):
+        return space.start, space.start + np.maximum(getattr(space, "nvec", getattr(space, "n", 0)) - 1, 1)
     return getattr(space, "low", None), getattr(space, "high", None)
 
 
@@ -71,7 +82,7 @@ def members(space: Any) -> list[Any]:
             f"a {type(space).__name__} space has no list of members; give states and actions that are discrete"
         )
     if math.prod(map(len, choices)) > limits.EXPLORED_STATES:
-        raise ModelError(f"the space has more than {limits.EXPLORED_STATES:,} members, which is the limit")
+        raise ModelError(f"the space has more than {limits.EXPLORED_STATES:,} members, the limit without features")
     return list(itertools.product(*choices))
 
 

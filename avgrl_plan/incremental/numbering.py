@@ -12,12 +12,15 @@ from ..model.mdp import MDP
 from ..model.names import ValueNames
 from .gym_spaces import hashable
 from .observed_space import ObservedSpace
-from .option_runs import IS_RUNNING, PAIR, OptionRun, begin
+from .option_runs import PAIR, OptionRun, begin, is_one_action, is_running_in
 from .stepwise import Stepwise
 
 
 class Numbering(Protocol):
     def index(self, state: Any) -> int: ...
+
+    def asked_about(self, state: Any) -> int:
+        """Like `index`, for a state that is no part of an update."""
 
     def pair(self, state: int, action: Any) -> int: ...
 
@@ -31,6 +34,8 @@ class ModelNumbering:
 
     def index(self, state: Any) -> int:
         return self._space.states.position_of_given(state)
+
+    asked_about = index
 
     def pair(self, state: int, action: Any) -> int:
         return self._space.pair(state, action)
@@ -52,9 +57,9 @@ class OptionNumbering(ModelNumbering):
         self._choices, self._run = model.space, run
 
     def pair(self, state: int, action: Any) -> int:
-        taken, options, begun = super().pair(state, action), self._run.options, self._run.status[PAIR]
-        option = options.option_of_pair[begun]
-        if self._run.status[IS_RUNNING] and option < len(options.policy) and options.policy[option, taken]:
+        taken, options = super().pair(state, action), self._run.options
+        option = options.option_of_pair[self._run.status[PAIR]]
+        if is_running_in(self._run, state) and not is_one_action(options, option) and options.policy[option, taken]:
             return taken
         alone = self._choices.pairs_taking(np.array([state]), self._space.action_codes(np.array([taken])))[0]
         if alone < 0:
@@ -67,20 +72,32 @@ class ObservedNumbering:
     """An observation keeps its slot while it is one of the last two, so that a rule can tell which steps follow on."""
 
     def __init__(self, model: ObservedSpace, stepwise: Stepwise) -> None:
-        self._model, self._stepwise = model, stepwise
+        self._model, self._stepwise, self._observer = model, stepwise, stepwise.learner.bases.observer
         self._recent: list[tuple[Any, int]] = []
 
     def index(self, state: Any) -> int:
         key = _snapshot(state)
+        if (slot := self._recent_slot(key)) is None:
+            slot = self._admitted(state)
+            self._recent = [(key, slot), *self._recent[:1]]
+        return slot
+
+    def asked_about(self, state: Any) -> int:
+        if (slot := self._recent_slot(_snapshot(state))) is not None:
+            return slot
+        with self._observer.probing():
+            return self._admitted(state)
+
+    def _recent_slot(self, key: Any) -> int | None:
         for recent, slot in self._recent:
             if key == recent:
                 return slot
-        observer = self._stepwise.learner.observer
-        assert observer is not None
-        observer.show(state)
+        return None
+
+    def _admitted(self, observation: Any) -> int:
+        self._observer.show(observation)
         slot = self._stepwise.admit()
-        observer.check()
-        self._recent = [(key, slot), *self._recent[:1]]
+        self._observer.check()
         return slot
 
     def pair(self, state: int, action: Any) -> int:

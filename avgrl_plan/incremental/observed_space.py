@@ -19,6 +19,7 @@ from .policies import FunctionPolicy
 
 LIFETIME = 1_000  # steps for which a rule may keep a state's number; the slots' features then stay in the cache
 SLOTS = 2 * LIFETIME + 8  # a step may show two observations, and a few are in use besides
+PROBE = SLOTS - 1  # outside the ring, for an observation that is only asked about
 FIRST = "first"  # the name of the first observation's slot
 
 

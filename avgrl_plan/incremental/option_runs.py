@@ -15,7 +15,7 @@ from ..support.jit import inline
 from .rule import Transition
 from .tables import draw_pair
 
-IS_RUNNING, PAIR = range(2)  # the entries of `OptionRun.status`
+IS_RUNNING, PAIR, STATE = range(3)  # the entries of `OptionRun.status`
 REWARD, LENGTH = range(2)  # and of `OptionRun.totals`
 
 
@@ -72,19 +72,29 @@ class OptionRun(NamedTuple):
 
     @classmethod
     def of(cls, options: OptionTables) -> OptionRun:
-        return cls(options, np.zeros(2, INDEX), np.zeros(2))
+        return cls(options, np.zeros(3, INDEX), np.zeros(2))
+
+
+@inline
+def is_one_action(options: OptionTables, option: Any) -> Any:
+    return option == len(options.policy)
+
+
+@inline
+def is_running_in(run: OptionRun, state: Any) -> bool:
+    return run.status[IS_RUNNING] == 1 and run.status[STATE] == state
 
 
 @inline
 def begin(run: OptionRun, pair: Any) -> None:
-    run.status[IS_RUNNING], run.status[PAIR] = 1, pair
+    run.status[IS_RUNNING], run.status[PAIR], run.status[STATE] = 1, pair, run.options.state_of_pair[pair]
     run.totals[REWARD], run.totals[LENGTH] = 0.0, 0.0
 
 
 @inline
 def next_action(run: OptionRun, state: Any, rng: Any) -> Any:
     options, pair = run.options, run.status[PAIR]
-    if options.option_of_pair[pair] == len(options.policy):
+    if is_one_action(options, options.option_of_pair[pair]):
         return options.action_of_pair[pair]
     return draw_pair(options.first_action, options.policy[options.option_of_pair[pair]], state, rng)
 
@@ -94,10 +104,10 @@ def take(run: OptionRun, step: Transition, rng: Any) -> OptionStep:
     """Add a step of the model beneath, and decide whether the option stops."""
     options, pair = run.options, run.status[PAIR]
     option = options.option_of_pair[pair]
-    chance = options.policy[option, step.pair] if option < len(options.policy) else 1.0
+    chance = 1.0 if is_one_action(options, option) else options.policy[option, step.pair]
     stop = options.stop[option, step.next_state]
     has_ended = stop == 1 or (stop > 0 and rng.random() < stop)
-    run.status[IS_RUNNING] = not has_ended
+    run.status[IS_RUNNING], run.status[STATE] = not has_ended, step.next_state
     run.totals[REWARD] += step.reward
     run.totals[LENGTH] += step.duration
     earned, length = run.totals[REWARD], run.totals[LENGTH]

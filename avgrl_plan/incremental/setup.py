@@ -12,15 +12,14 @@ import numpy as np
 from ..errors import ModelError, NotApplicable
 from ..model.mdp import MDP
 from ..model.measure import Objective, sign_of
-from ..model.policy import HasSpace, Policy
+from ..model.policy import HasSpace
 from ..model.real_arrays import real_array
-from ..support.arrays import Floats, frozen, segment_argmax
+from ..support.arrays import Floats, frozen
 from .catalogue import suggest_rules
 from .defaults import Defaults
 from .exploration import EXPLORATION_SETTINGS, NO_EXPLORATION, Exploration
 from .features.basis import Bases, Basis, Features
-from .features.linear import all_estimates, estimate
-from .features.observed import ObservedFeatures, Observer
+from .features.observed import ObservedFeatures, Observer, Slots
 from .option_runs import OptionTables
 from .policies import Policies
 from .rates import Rates
@@ -37,6 +36,12 @@ class Learner(NamedTuple):
     step_sizes: Rates
     epsilons: Rates
     bases: Bases
+    target: Floats | None  # by pair; for observations, as the policies are asked about them
+    behaviour: Floats | None
+
+    @property
+    def slots(self) -> Slots | None:
+        return None if self.observer is None else self.observer.slots
 
     @property
     def observer(self) -> Observer | None:
@@ -144,7 +149,7 @@ class Setup:
         default = replace(default, alpha=default.alpha / self._largest_ratio)  # TD diverges once α·ρ passes 1
         chosen = default.with_settings(given)
         if chosen.schedule in BY_VISITS and self._defaults.has_one_clock and self.rule.step_size is not None:
-            cause = self.rule.name if self.rule.has_one_clock else "features that are shared"
+            cause = self.rule.name if self.rule.has_one_clock else "these features"
             raise ModelError(
                 f"the {chosen.schedule} schedule gives each entry its own step size, which would change what "
                 f"{cause} can learn; use time or annealed"
@@ -185,17 +190,20 @@ class Setup:
         return float(paid.min()), float(paid.max())
 
     def start(self, rng: np.random.Generator, steps: int | None) -> Learner:
-        task = self._task(rng)
-        tables = self._tables(task)
+        task = self.task(rng)
+        tables, observer = self.tables(task), task.bases.observer
         epsilons = self._exploration(tables, steps).start(len(self.space.states) if self.lists_states else 0)
-        return Learner(tables, self.step_size.start(self._like_a_table_of, self.entries, steps), epsilons, task.bases)
+        step_sizes = self.step_size.start(self._like_a_table_of, self.entries, steps)
+        target = None if self.policies.target is None else task.target
+        behaviour = self.policies.followed if observer is None else observer.behaviour
+        return Learner(tables, step_sizes, epsilons, task.bases, target, behaviour)
 
     def _bases(self) -> Bases:
         if self.features is None:
             return Bases(Basis.table(len(self.space.states)), Basis.table(self.space.pair_count))
         return self.features.start(is_conditioned=not self._given(["alpha"]))
 
-    def _task(self, rng: np.random.Generator) -> Task:
+    def task(self, rng: np.random.Generator) -> Task:
         target = frozen((), float) if self.policies.target is None else self.policies.target.probabilities
         bases = self._bases()
         if bases.observer is not None and bases.observer.target is not None:
@@ -214,10 +222,13 @@ class Setup:
             options=self.options,
         )
 
-    def _tables(self, task: Task) -> Any:
+    def tables(self, task: Task) -> Any:
         step_size = self._given(STEP_SIZE_SETTINGS)
         own = [name for name in self.rule.settings if name in self.settings and name not in step_size]
         tables = self.rule.start(task, **{name: self.settings[name] for name in own})
+        for name in ("gain", "q", "v"):
+            if np.asarray(getattr(tables, name, 0.0)).dtype.kind in "iub":
+                raise ModelError(f"the table {name} of {self.rule.name} holds whole numbers, and needs floats")
         if initial := self._given(INITIAL_SETTINGS):
             self._set_initial(tables, **initial)
         return tables
@@ -234,67 +245,6 @@ class Setup:
             tables.gain[0] = self.sign * initial_gain
         if self.rule.settle is not None:
             self.rule.settle(tables)
-
-    def values(self, tables: Any) -> Floats:
-        """The table to report: with features, what the weights make of each entry."""
-        return all_estimates(None if self.features is None else tables.features, self.rule.table(tables))
-
-    def values_in(self, learner: Learner, state: int) -> Any:
-        """One state's part of them: a number, or one for each action."""
-        features, table = None if self.features is None else learner.tables.features, self.rule.table(learner.tables)
-        if hasattr(learner.tables, "v"):
-            return float(estimate(features, table, state))
-        return np.array([estimate(features, table, pair) for pair in self.space.pairs(state)])
-
-    def weights(self, learner: Learner) -> Floats | None:
-        if self.features is None:
-            return None
-        table = self.rule.table(learner.tables)
-        return table if hasattr(learner.tables, "v") else table.reshape(learner.bases.by_pair.shape)
-
-    def policy_weights(self, learner: Learner) -> Floats | None:
-        """Those of a softmax policy's preferences."""
-        if self.features is None or self.rule.probabilities is None:
-            return None
-        return np.array(self.rule.preferences(learner.tables)).reshape(learner.bases.by_pair.shape)
-
-    def learned_policy(self, tables: Any) -> Policy:
-        """The greedy policy, unless the rule learns a randomised one."""
-        if self.rule.probabilities is None:
-            features = None if self.features is None else tables.features
-            preferences = all_estimates(features, self.rule.preferences(tables))
-            return Policy(self.space, pairs=segment_argmax(preferences, self.space.first_pair))
-        probabilities = self.rule.probabilities(tables)
-        return Policy.randomised(self, probabilities) if np.isfinite(probabilities).all() else Policy.uniform(self)
-
-    def objection(self) -> str | None:
-        """An assumption of the rule that is broken, as far as that shows without solving the model."""
-        rule = self.rule
-        stepped = self.mdp if self.mdp is None or self.options is None else self.mdp.underlying
-        if stepped is not None and stepped.duration is not None and not rule.uses_durations:
-            advice = suggest_rules(
-                rule.kind, lambda other: other.uses_durations and other.uses_options == rule.uses_options
-            )
-            return f"{rule.name} ignores durations, and this model has them; {advice}"
-        if objection := self.policies.gap() or self._objection_to_leaving_the_policy():
-            return objection
-        if self.policies.behaviour is not None and rule.kind == "control" and ON_POLICY not in rule.searches:
-            return f"{rule.name} needs all pairs to be drawn alike, so it follows no behaviour"
-        if rule.objection is not None:
-            task = self._task(np.random.default_rng(0))
-            if need := rule.objection(task, self._tables(task)):
-                return f"{rule.name} {need}"
-        return None
-
-    def _objection_to_leaving_the_policy(self) -> str | None:
-        if not self.rule.on_policy:
-            return None
-        advice = suggest_rules(self.rule.kind, lambda other: not other.on_policy)
-        if not self.policies.is_on_policy:
-            return f"{self.rule.name} is on-policy only, but the behaviour policy is not the target; {advice}"
-        if self.mode == "plan" and not self.is_trajectory:
-            return f"{self.rule.name} is on-policy only, so it needs the search 'on-policy' to plan; or {advice}"
-        return None
 
 
 def _checked_range(given: Any) -> tuple[float, float] | None:

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..support.arrays import INDEX, Floats, Indices, frozen
-from ..support.jit import compile_now, inline, inline_with_helpers
+from ..support.jit import compile_now, inline
 from .engine import chooser, named_for_the_cache
 from .features.observed import Slots, admit
-from .option_runs import IS_RUNNING, OptionRun, begin, next_action, take
+from .option_runs import OptionRun, begin, is_running_in, next_action, take
 from .rates import Rates, next_rate
 from .rule import Rule, Transition
 from .setup import Learner, Setup
@@ -42,16 +42,14 @@ class Stepwise:
     def __init__(self, setup: Setup, rng: np.random.Generator) -> None:
         self._setup, self._rng = setup, rng
         self.learner: Learner = setup.start(rng, None)
-        observer, policies = self.learner.observer, setup.policies
-        target = None if policies.target is None else policies.target.probabilities
         self.run = None if setup.options is None else OptionRun.of(setup.options)
         self._desk = _Desk(
             request=np.zeros(5, np.int64),
             amounts=np.zeros(2),
             first_pair=frozen(setup.space.first_pair, INDEX),
-            behaviour=policies.followed if observer is None else observer.behaviour,
-            target=target if observer is None else observer.target,
-            slots=None if observer is None else observer.slots,
+            behaviour=self.learner.behaviour,
+            target=self.learner.target,
+            slots=self.learner.slots,
             run=self.run,
         )
         self._open()
@@ -118,16 +116,16 @@ def _compiled_server(rule: Rule) -> Any:
 
 
 def _server(rule: Rule) -> Any:
-    is_control, update, choose = rule.kind == "control", inline_with_helpers(rule.update), chooser(rule)
+    is_control, update, choose = rule.kind == "control", inline(rule.update), chooser(rule)
 
     @inline
     def act(desk: _Desk, tables: Any, epsilons: Rates | None, state: Any, rng: Any) -> Any:
         pair: Any = np.uint32(0)
         if epsilons is not None:
             epsilon = next_rate(epsilons, state, desk.request[TIME])
-            if _is_free(desk.run):
+            if _is_free(desk.run, state):
                 pair = choose(tables, state, epsilon, rng)
-        if _is_free(desk.run):
+        if _is_free(desk.run, state):
             pair = followed_pair(desk.first_pair, desk.behaviour, state, pair, rng)
         return _as_action(desk.run, state, pair, rng)
 
@@ -162,18 +160,18 @@ def _admitted(slots: Slots | None) -> int:
 
 
 @inline
-def _is_free(run: OptionRun | None) -> bool:
-    """To choose, as no option is running."""
+def _is_free(run: OptionRun | None, state: Any) -> bool:
+    """To choose. An option is dropped if the caller has gone elsewhere, as after a reset."""
     if run is None:
         return True
-    return not run.status[IS_RUNNING]
+    return not is_running_in(run, state)
 
 
 @inline
 def _as_action(run: OptionRun | None, state: Any, pair: Any, rng: Any) -> Any:
     if run is None:
         return pair
-    if not run.status[IS_RUNNING]:
+    if not is_running_in(run, state):
         begin(run, pair)
     return next_action(run, state, rng)
 

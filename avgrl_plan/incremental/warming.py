@@ -12,13 +12,15 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..support import progress
 from ..support.garbage import gc_paused
 from ..support.jit import obstacle_to_compiling, types_of
 from ..support.parallel import cores
-from .catalogue import BUILT_IN, RULES
+from ..support.user_code import as_it_is_now, foreign_part
+from .catalogue import RULES
 from .engine import Loop, compiled_loop, plain_loop
 from .rule import Rule
 from .sources.source import Stepper
@@ -46,24 +48,36 @@ class LoopCall(NamedTuple):
         return loop.stats.cache_misses.total() > misses
 
 
-@functools.cache
-def fastest_loop(call: LoopCall) -> tuple[Loop, str | None]:
+def fastest_loop(rule: Rule, stepper: Stepper, arguments: tuple[Any, ...]) -> tuple[Loop, str | None]:
     """A user's code may create arrays, or be more than numba can compile. The loop is then Python, with the reason."""
-    if call.rule.built_in and call.stepper.is_built_in:
-        call.compile()
-        return compiled_loop(call.rule, call.stepper), None
+    if rule.built_in and stepper.is_built_in:
+        LoopCall.like(rule, stepper, arguments).compile()
+        return compiled_loop(rule, stepper), None
+    if (foreign := foreign_part(arguments)) is not None:
+        return plain_loop(rule, stepper), f"its tables hold a {type(foreign).__name__}"
+    as_they_are = (part and as_it_is_now(part) for part in (rule.update, rule.act, rule.value))
+    loop, obstacle = _users_loop(LoopCall.like(_with_parts(rule, *as_they_are), stepper, arguments))
+    return loop or plain_loop(rule, stepper), obstacle
+
+
+@functools.cache
+def _with_parts(rule: Rule, update: Any, act: Any, value: Any) -> Rule:
+    return replace(rule, update=update, act=act, value=value)
+
+
+@functools.cache
+def _users_loop(call: LoopCall) -> tuple[Loop | None, str | None]:
     progress.report(f"compiling {call.rule.name}")
     for allocates in (False, True):
         loop = compiled_loop(call.rule, call.stepper, allocates)
         if (obstacle := obstacle_to_compiling(loop, call.types)) is None:
             return loop, None
-    return plain_loop(call.rule, call.stepper), obstacle
+    return None, obstacle
 
 
 @contextmanager
-def compiling_ahead(calls: list[LoopCall], workers: int | None) -> Iterator[None]:
+def compiling_ahead(shared: list[LoopCall], workers: int | None) -> Iterator[None]:
     """The other process starts from the last loop. This one runs the block, and then starts from the first."""
-    shared = [call for call in calls if call.rule in BUILT_IN]
     if min(workers or cores(), cores()) == 1 or len(shared) < FEWEST_TO_SHARE or not shared[0].compile():
         yield
         return

@@ -27,7 +27,8 @@ _FORM = "a constraint is a measure, then <= or >=, then a limit"
 def with_constraints(mdp: MDP, texts: str | Iterable[Any], line: int | None = None) -> MDP:
     if not isinstance(texts, Iterable):
         raise ModelError(f"constraints are a list of texts, such as ['full <= 1%'], not {quoted(texts)}")
-    constants = {} if mdp.namespace is None else mdp.namespace.rules.program.constants
+    namespace = (mdp.underlying or mdp).namespace
+    constants = {} if namespace is None else namespace.rules.program.constants
     for text in [texts] if isinstance(texts, str) else texts:
         for left, comparison, right in _comparisons(text, constants, line):
             constraint = _constraint(parse(left, line), comparison, parse(right, line), constants)

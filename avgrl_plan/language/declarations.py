@@ -32,6 +32,9 @@ def with_expression(mdp: MDP, text: str, line: int | None = None) -> MDP:
 
 
 def _defining(mdp: MDP, name: str, text: str, line: int | None) -> MDP:
-    Quantity(mdp, text, line)  # so that a mistake shows now, and not when it is first used
+    if mdp.underlying is not None:
+        mdp = replace(mdp, underlying=_defining(mdp.underlying, name, text, line))
+    else:
+        Quantity(mdp, text, line)  # so that a mistake shows now, and not when it is first used
     measures = extended(mdp.measures, {name: partial(expression_measure, mdp, text)})
     return replace(mdp, measures=measures, definitions={**mdp.definitions, name: text})

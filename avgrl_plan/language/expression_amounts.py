@@ -11,6 +11,7 @@ from ..model.amounts import Amounts
 from ..model.choices import Choices
 from ..model.mdp import MDP
 from ..model.measure import Measure
+from ..model.option_ends import along_options
 from ..support import progress
 from ..support.arrays import Floats, Indices, frozen, lengths, offsets, owners, ranges, segment_slices
 from ..support.row_arrays import rows_of
@@ -29,6 +30,9 @@ def long_run_mean(mdp: MDP, text: str, choices: Choices, rate: Floats) -> float:
 
     Besides the model's own names, the expression may use `state`, `action`, and each measure's rate.
     """
+    if mdp.runs_options:
+        amounts = expression_measure(mdp, text).payments(mdp.transitions, mdp.timing).mean(mdp.transitions)
+        return float(rate @ amounts[mdp.space.pairs_taking(choices.state, choices.code)])
     made = np.flatnonzero(rate)
     pairs = None if mdp.stages else mdp.space.pairs_taking(choices.state[made], choices.code[made])
     value, duration, at_once = _by_choice(mdp, Quantity(mdp, text), choices.state[made], choices.code[made], pairs)
@@ -39,6 +43,9 @@ def expression_measure(mdp: MDP, text: str) -> Measure:
     """The measure that has the same long-run mean, under every policy."""
     if text in mdp.measures and text not in mdp.definitions:
         return mdp.measures[text]
+    if (beneath := mdp.underlying) is not None and mdp.runs_options:
+        payments = expression_measure(beneath, text).payments(beneath.transitions, beneath.timing)
+        return Measure(Amounts(frozen(along_options(mdp, payments.mean(beneath.transitions)))))
     quantity, pairs = Quantity(mdp, text), np.arange(mdp.transitions.pairs)
     value, _, at_once = _by_choice(mdp, quantity, owners(mdp.first_pair), mdp.space.action_codes(), pairs)
     if not max(abs(value).max(), abs(at_once).max()) <= limits.MAGNITUDE:

@@ -201,8 +201,11 @@ class MDP:
         return self._with_objective("cost", cost)
 
     def _with_objective(self, objective: Objective, given: Any) -> MDP:
+        if self.runs_options and not isinstance(given, str):
+            raise ModelError("amounts by option do not say what each step pays; set them before option_model")
         if isinstance(given, str):
-            return replace(self, objective=objective, objective_measure=given, underlying=None)
+            underlying = self.underlying and self.underlying._with_objective(objective, given)
+            return replace(self, objective=objective, objective_measure=given, underlying=underlying)
         payments = Amounts(checked_by_pair(given, self.space, objective))
         measure = Measure.from_payments(payments, self.transitions, self.timing)
         others = {name: partial(self.measures.__getitem__, name) for name in self.measures if name != objective}
@@ -255,6 +258,11 @@ class MDP:
 
     def outcome_durations(self) -> Floats | None:
         return None if self.timing.duration is None else self.timing.duration.each_outcome(self.transitions)
+
+    @property
+    def runs_options(self) -> bool:
+        """Whether a decision may take several steps of the model beneath, to which expressions then refer."""
+        return self.underlying is not None and bool(self.underlying.options)
 
     @property
     def sign(self) -> int:

@@ -27,10 +27,13 @@ class Option:
     @classmethod
     def checked(cls, space: Space, P: Any, start: Mask, choices: Choices, stop: Floats) -> Option:
         """`P` has a row for each pair. A state with one action needs no choice, nor does one that is not reached."""
+        for state in np.flatnonzero(~((stop >= 0) & (stop <= 1)))[:1]:
+            raise ModelError(
+                f"it stops with probability {stop[state]:g} in state {quoted(space.states[state])}; "
+                "give a probability, or a condition such as x == 5"
+            )
         if not start.any():
             raise ModelError("there is no state in which it can start")
-        for state in np.flatnonzero(~((stop >= 0) & (stop <= 1)))[:1]:
-            raise ModelError(f"it stops with probability {stop[state]:g} in state {quoted(space.states[state])}")
         total = np.bincount(choices.state, np.where(choices.probability < 0, np.nan, choices.probability), len(stop))
         is_faulty = ~sums_to_one(total) & ((total != 0) | (space.action_counts > 1))
         option = cls(frozen(start), _with_stand_ins(space, choices, is_faulty), frozen(stop))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ class Choices:
         if name in POLICY_SETTINGS:
             return [self._policy(rule, name, item) for item in as_list(node)]
         if name == "features":
-            is_axis = isinstance(node, list) and any(not isinstance(item, str) or _is_none(item) for item in node)
+            is_axis = isinstance(node, list) and any(map(_is_whole_set, node))
             return list(map(self._feature_set, node if is_axis else [node]))
         if name == "reward_range":
             return [(as_text(node), _numbers(node))]
@@ -62,6 +63,14 @@ class Choices:
             subject = self._subject
             self._features[shown] = listed_features(subject.mdp, given) if isinstance(subject, Oracle) else given
         return shown, self._features[shown]
+
+
+def _is_whole_set(node: Any) -> bool:
+    """Of features, and not just one of them. A text is, if it has a comma outside all brackets."""
+    if not isinstance(node, str) or _is_none(node):
+        return True
+    depths = accumulate((letter in "([") - (letter in ")]") for letter in node)
+    return any(letter == "," and not depth for letter, depth in zip(node, depths, strict=True))
 
 
 def _is_none(node: Any) -> bool:

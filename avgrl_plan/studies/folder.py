@@ -14,8 +14,10 @@ from ..errors import ModelError
 from ..experiments.oracle import Oracle
 from ..experiments.simulation import Subject
 from ..incremental.features.listed import ListedFeatures
+from ..incremental.rule import Rule
 from ..model.policy import Policy
 from ..support.files import FORMAT_VERSION, guarding_inputs, read_text, replacing, write_json
+from ..support.user_code import digest_of
 from .spec import Cell, Spec
 
 
@@ -99,6 +101,8 @@ def _numbers_of_settings(spec: Spec) -> list[Any]:
     numbers = [value.probabilities for value in values if isinstance(value, Policy)]
     for matrix in (value.matrix for value in values if isinstance(value, ListedFeatures)):
         numbers += [matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data]
+    for rule in dict.fromkeys(cell.algorithm for cell in spec.cells if isinstance(cell.algorithm, Rule)):
+        numbers.append(np.array(digest_of(rule.start, rule.update, rule.act)))
     for subject in (variant.subject for variant in spec.variants):
         for option in subject.options_in_use() if isinstance(subject, Oracle) else ():
             numbers += [option.start, *option.choices, option.stop]

@@ -8,14 +8,12 @@ Kernels check no bounds: validate first.
 from __future__ import annotations
 
 import functools
-import inspect
 import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
-from os.path import dirname
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -48,17 +46,13 @@ def inline(function: Function) -> Function:
     return function
 
 
-def inline_with_helpers(function: Function) -> Function:
-    """Mark a user's function, and those from its own folder that it calls by name."""
-    if not inspect.isfunction(function) or function in _known:
-        return function
-    inline(function)
-    with suppress(ValueError):  # a name in its closure has no value yet
-        named = inspect.getclosurevars(function)
-        for helper in filter(inspect.isfunction, [*named.globals.values(), *named.nonlocals.values()]):
-            if dirname(helper.__code__.co_filename) == dirname(function.__code__.co_filename):
-                inline_with_helpers(helper)
-    return function
+def is_inline(function: Callable[..., Any]) -> bool:
+    return function in _known
+
+
+def as_tuple(array: Any, like: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Kernels need `like`, a tuple of the same length."""
+    return tuple(array.tolist())
 
 
 def prefetch(array: Any, index: Any) -> None:
@@ -70,7 +64,13 @@ def _teach_intrinsics() -> None:
     from llvmlite import ir
     from numba import types
     from numba.core import cgutils
-    from numba.extending import lower_builtin, type_callable
+    from numba.extending import lower_builtin, overload, type_callable
+    from numba.np.unsafe.ndarray import to_fixed_tuple
+
+    @overload(as_tuple)
+    def of_known_length(array, like):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        length = len(like)
+        return lambda array, like: to_fixed_tuple(array, length)
 
     type_callable(prefetch)(lambda context: lambda array, index: types.none)
 

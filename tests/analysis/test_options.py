@@ -169,7 +169,9 @@ def test_they_are_saved(suffix, tmp_path):
     [
         ("far: {policy: right}", "it needs 'stop'"),
         ("far: {policy: rigth, stop: true}", "did you mean 'right'"),
-        ("far: {policy: right, stop: true}", "no state in which it can start"),
+        ("far: {policy: right, start: false, stop: true}", "no state in which it can start"),
+        ("far: {policy: right, stop: 4}", "give a probability, or a condition"),
+        ("far: {policy: right, start: 1, stop: true}", "start: this must be a condition"),
         ("far: {policy: right, stop: x}", "probability 2 in state 'x=2'"),
         ("far: {policy: right, stop: y == 1}", "stop: .*unknown name 'y'"),
         ("far: {policy: right, stop: action == home}", "the state alone"),
@@ -205,3 +207,37 @@ def test_wrong_choices(load):
 def test_the_command_line(cli):
     assert "nw_north" in cli("solve", "four_rooms", "--options", "only").stdout
     assert "by 8 options" in cli("learn", "four_rooms", "--options", "only", "-a", RULES[1], "--steps", "100").stdout
+
+
+@pytest.mark.parametrize(
+    ("option", "starts", "pushes"),
+    [
+        ("{policy: right, stop: true}", 4, 1),
+        ("{policy: right, start: {x: 0}, stop: [{x: 2}, x=4]}", 1, 8 / 3),
+        ("{policy: {right: 1/2, home: 1/2}, start: x=0, stop: {x: size - 3}}", 1, 4 / 3),
+    ],
+)
+def test_other_ways_to_write_one(load, option, starts, pushes):
+    model = ap.option_model(load(WALK.rsplit("  far", 1)[0] + f"  far: {option}"), "only")
+    assert model.space.actions_of().count("far") == starts and model.amounts("pushes")[0] == pytest.approx(pushes)
+
+
+def test_expressions_count_the_steps_within_an_option(load):
+    mdp = load(WALK)
+    model, along = ap.option_model(mdp), {f"x={x}": "right" if x < 4 else "home" for x in range(5)}
+    by_option = ap.evaluate(model, along | {"x=0": "far"})
+    for expression in ("x", "x == size / 2", "action == right", "cost ** 2"):
+        assert by_option.measure(expression) == pytest.approx(ap.evaluate(mdp, along).measure(expression))
+    limited = [ap.solve(one, subject_to="x == 2 <= 0.4 / size") for one in (mdp, model)]
+    assert limited[1].start_gain == pytest.approx(limited[0].start_gain) != ap.solve(mdp).start_gain
+    assert ap.learn(model.with_reward("pushes"), RULES[0], steps=100).exact_gain == pytest.approx(16 / 19)
+
+
+@pytest.mark.parametrize("options", ["all", "only"])
+def test_an_agent_may_be_asked_about_any_state(options):
+    mdp = ap.load("four_rooms")
+    agent, rng = ap.Agent(RULES[1], mdp, options=options), np.random.default_rng(0)
+    for state in rng.integers(104, size=300).tolist():
+        agent.act(103 - state)
+        agent.update(state, agent.act(state), 0, state // 2)
+    assert agent.steps == 300

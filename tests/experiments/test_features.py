@@ -205,7 +205,11 @@ def test_tiles_on_a_model_cover_its_variables(load):
     ("name", "settings", "message"),
     [
         ("differential-q", {"features": np.ones((7, 2))}, "a row for each of the 8 states, or of the 16 pairs"),
-        ("differential-q", {"features": np.full((8, 2), np.nan)}, "feature 0 is nan in state 'queue=0,mood=calm'"),
+        (
+            "differential-q",
+            {"features": np.full((8, 2), np.nan)},
+            "features: number 0 is nan in state 'queue=0,mood=calm'",
+        ),
         ("differential-q", {"features": "0, 0"}, "0 everywhere"),
         ("differential-q", {"features": []}, "a row for each"),
         ("differential-q", {"features": "1, qeue"}, "features: .*did you mean 'queue'"),
@@ -218,6 +222,8 @@ def test_tiles_on_a_model_cover_its_variables(load):
         ("differential-q", {"features": "1, queue", "search": "prioritised"}, "takes no features"),
         ("differential-q", {"sampling": "queue"}, "a weight above 0 for each"),
         ("differential-q", {"sampling": "1", "search": "sweep"}, "only with plan and the uniform search"),
+        ("differential-q", {"features": lambda state, action: 1}, "must take just the state"),
+        ("diff-gq2", {"search": "sweep"}, "has no sweep search"),
         ("differential-td", {"features": "speed"}, "may not depend on the action"),
         ("variational-power", {"features": "1"}, "takes no features; use differential-td"),
     ],
@@ -267,3 +273,8 @@ def test_the_command_line(cli):
 
     assert weights("--features", "1, free", "--features", "priority") == (2, 3)
     assert weights("--tiles", "2,1", "--tilings", "3") == (2, 18)
+
+
+def test_states_without_features_count_by_their_frequency():
+    runs = ap.learn(ap.load("access_control"), "differential-td", features=np.eye(44)[:, :3])
+    assert runs.converged.all()

@@ -61,6 +61,14 @@ def test_step_by_step_equals_compiled(name, monkeypatch):
     assert np.diff(agent.values) == pytest.approx(np.diff(runs.values[0]), rel=exactness, abs=exactness)
 
 
+@pytest.mark.parametrize(
+    "name", [name for name, mode in EVERY if mode == "plan" and "sweep" in BUILT_IN[name].searches]
+)
+def test_a_sweep_serves_every_rule_that_offers_one(name):
+    runs = ap.plan(random_recurrent(0), name, search="sweep", steps=2_000_000)
+    assert runs.gain == pytest.approx(runs.exact_gain, rel=0.05)
+
+
 def test_alias_tables_give_the_probabilities():
     mdp = ap.load("inventory")
     outcomes, width = Outcomes.of(mdp), np.diff(mdp.transitions.first_outcome)

@@ -243,3 +243,57 @@ def test_the_command_line(cli):
     for name in ("puckworld", "gym:MountainCar-v0"):
         done = cli("learn", name, "--tiles", "1", "--tilings", "2", "--steps", "200", "--json")
         assert json.loads(done.stdout)["features"] == "2 tilings of side 1"
+
+
+@pytest.mark.parametrize("name", ["differential-sarsa", "diff-gq1"])
+def test_asking_an_agent_changes_nothing(name):
+    def trained(questions):
+        policy = {"policy": "uniform"} if name == "diff-gq1" else {}
+        agent = ap.Agent(name, actions=2, features=lambda x: [1, x], **policy)
+        for step in range(1100):
+            agent.update(step % 3, step % 2, step % 5, (step + 1) % 3)
+            for question in questions:
+                agent.values_at(question)
+        return agent.weights
+
+    assert (trained([1000, 7, 8]) == trained([])).all() and trained([]).all()
+
+
+def test_a_compiled_simulator_reads_todays_values_and_gets_tuples():
+    def step(state, action, rng):
+        return state[0] < limit, state[1:] + (1.0,)
+
+    for limit in (0.5, 2.0):
+        simulator = ap.Simulator(step, actions=1, start=(1, 1), bounds=(0, 1), compiled=True)
+        assert ap.learn(simulator, features=ap.Tiles(), steps=5000).mean_reward == (limit > 1)
+
+
+def test_a_compiled_state_of_another_length_is_refused():
+    simulator = ap.Simulator(lambda s, a, rng: (0.0, np.zeros(2 - a)), actions=2, start=(0, 0), compiled=True)
+    with pytest.raises(ap.ModelError, match="not as long as the first"):
+        ap.learn(simulator, features=ap.Tiles(0, 1), steps=100)
+
+
+class Queues(gymnasium.Env):
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, space):
+        self.observation_space = space
+
+    def reset(self, seed=None, options=None):
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), action, False, False, {}
+
+
+@pytest.mark.parametrize(
+    ("space", "features"),
+    [
+        (spaces.Dict(a=spaces.Discrete(2), b=spaces.Discrete(3)), lambda seen: [1, seen["b"]]),
+        (spaces.MultiDiscrete([2, 3]), lambda seen: 1 + seen / 2),
+        (spaces.MultiDiscrete([1000] * 3), ap.Tiles(tiles=1)),
+    ],
+)
+def test_finite_spaces_with_features(space, features):
+    assert ap.learn(Queues(space), features=features, steps=2000).late_reward > 0.9

@@ -1,6 +1,7 @@
 """A user's rule that works in a short run works in a long one."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -87,3 +88,30 @@ def test_a_users_rule_can_take_features(monkeypatch):
         ap.learn("puckworld", one, features=ap.Tiles(tiles=1), steps=500) for one in (rule, "differential-q")
     )
     assert (mine.weights == theirs.weights).all()
+
+
+def test_a_long_run_reads_todays_values():
+    def paid(reward):
+        return scale * reward
+
+    def update(tables, step, alpha):
+        tables.gain[0] = paid(1.0)
+
+    rule = ap.Rule("mine", "control", differential_q.start, update)
+    for scale in (1.0, 2.0):
+        assert ap.learn(ap.load("machine"), rule, steps=30_000).gain == scale
+
+
+def test_tables_that_hold_a_list_or_whole_numbers():
+    def start(task, dtype=float):
+        return SimpleNamespace(first_pair=task.first_pair, q=np.zeros(task.pairs, dtype), gain=np.zeros(1), seen=[])
+
+    def update(tables, step, alpha):
+        tables.seen.append(step.reward)
+        tables.gain[0] = len(tables.seen) / 30_000
+
+    rule = ap.Rule("mine", "control", start, update)
+    with pytest.warns(ap.ModelWarning, match="its tables hold a SimpleNamespace"):
+        assert ap.learn(ap.load("machine"), rule, steps=30_000, alpha=1).gain == 1
+    with pytest.raises(ap.ModelError, match="the table q of mine holds whole numbers"):
+        ap.learn(ap.load("machine"), rule, dtype=int)

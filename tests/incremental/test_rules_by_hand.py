@@ -259,3 +259,23 @@ def test_intra_option_differential_q(load):
     agent = along_the_option(load, "intra-option-differential-q")
     assert (list(agent.values), agent.tables.q[-1]) == ([1, 0.5, 3.875, 0, 4], 2.875)
     assert agent.gain == 1.25 + (3.75 + 5.75) / 4
+
+
+def test_intra_option_ratios(load):
+    mdp = load("""
+        states:
+          A: {left: {to: A}, right: {to: A}}
+        options:
+          often: {policy: {left: 3/4, right: 1/4}, stop: true}
+          half: {policy: uniform, stop: true}
+    """)
+    # The pairs are left, right, often and half, and a reward of 1 makes δ = 3 - Q.
+    settings = {"alpha": 0.25, "eta": 0, "epsilon": 0}
+    agent = ap.Agent("intra-option-differential-q", mdp, initial_values=[0, 0, 0, 2], **settings)
+    agent.act("A")
+    agent.update("A", "left", 1, "A")
+    assert list(agent.values) == [0.25 * 2 * 3, 0, 0.25 * 1.5 * 3, 2.25]
+    # An action that is taken by itself says nothing of an option that might have taken another.
+    agent = ap.Agent("intra-option-differential-q", mdp, initial_values=[2, 0, 0, 0], **settings)
+    agent.update("A", agent.act("A"), 1, "A")
+    assert list(agent.values) == [2.25, 0, 0, 0]

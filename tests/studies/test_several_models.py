@@ -45,7 +45,8 @@ def test_each_cell_is_a_call_of_learn(write, tmp_path):
     assert study.best_cell("differential-q", "Costs $x$") == 2 + np.argmin(costs)
     assert repr(ap.load_study(tmp_path / "out")) == repr(study) and (tmp_path / "out" / "parameters.pdf").exists()
     for figure in (study.plot_curves(), study.plot_sensitivity()):
-        assert [panel.lines[-1].get_ydata()[0] for panel in figure.axes] == study.exact_gains[::2].tolist()
+        dotted = [line for panel in figure.axes for line in panel.lines if line.get_linestyle() == ":"]
+        assert [line.get_ydata()[0] for line in dotted] == study.exact_gains[::2].tolist()
     with pytest.raises(ap.ModelError, match="different study"):
         ap.study(write(SEVERAL.replace("2.5]", "2.4]"), "spec.yaml"), tmp_path / "out")
 
@@ -83,6 +84,14 @@ def test_features_are_a_setting(write, tmp_path):
     assert rows[0]["best_value_error"] == "" and float(rows[3]["best_value_error"]) == pytest.approx(best)
 
 
+def test_texts_with_commas_are_whole_sets_of_features(write):
+    text = "model: access_control\nmethods: [{algorithm: lstd, features: %s}]"
+    counts = [
+        len(Spec(write(text % given, "spec.yaml")).cells) for given in ('["1, free", free]', '["max(1, free)", 1]')
+    ]
+    assert counts == [2, 1]
+
+
 def test_simulators_beside_a_model(write, cli, tmp_path):
     plugin = """
         import avgrl_plan as ap
@@ -99,6 +108,9 @@ def test_simulators_beside_a_model(write, cli, tmp_path):
     rows = rows_of(tmp_path / "out" / "summary.csv")
     assert [bool(row["exact_gain"]) for row in rows] == [bool(row["converged"]) for row in rows] == [False, True, False]
     assert float(rows[0]["late_reward"]) == pytest.approx(0.95, abs=0.04)
+    for reward, status in (("float(a)", 0), ("7.0 * a", 2)):
+        edited = write(plugin.replace("float(a)", reward), "lever.py")
+        assert cli("study", "spec.yaml", "--out", "out", "--plugin", edited).returncode == status
 
 
 @pytest.mark.parametrize(

@@ -23,13 +23,14 @@ if TYPE_CHECKING:
 
 MOST_PANELS, PANELS_A_ROW, MOST_ROWS = 12, 3, 6  # more cannot be read on a page
 TICK_DIGITS, ROOM_FOR_TICKS = 3, 36  # the second in characters, under one panel
+SMALL_FONT = 6  # points, for a legend within a small panel
 EXACT = "exact gain"
 MOST_LABELLED = 8  # lines in a legend, or values on an axis
 LOGARITHMIC_SPREAD = 8  # values whose greatest is this many times their least get a logarithmic axis
 
 
 def plot_study_curves(study: Study, path: Any) -> Picture:
-    """A panel for each model. Several share one legend, and leave the best settings to the report."""
+    """A panel for each model. Several share one legend of methods, and each has its own of the best settings."""
     models, quantity = list(study.groups)[:MOST_PANELS], study.manifest["curve"]
     methods, is_alone = study.groups[models[0]], len(models) == 1
     columns = min(len(models), PANELS_A_ROW)
@@ -43,6 +44,9 @@ def plot_study_curves(study: Study, path: Any) -> Picture:
             lines = draw_curves(panel, bands, quantity, study.objective(best[0]))
             legend |= dict(zip((band.label for band in bands), lines, strict=True))
             legend |= _draw_exact_gains(panel, study, best, quantity)
+            if not is_alone and any(study.cells[cell]["varied"] for cell in best):
+                settings = (settings_in_words(study.cells[cell], study.cells[cell]["varied"]) for cell in best)
+                panel.legend(lines, [plain(text, 36) or "as given" for text in settings], fontsize=SMALL_FONT)
             is_short = quantity == "gain" and not is_alone and study.falls_short(best)
             panel.set_title(plain(model, 44) + (f"\n(some {UNCONVERGED})" if is_short else ""))
         has_choice = any(cell["varied"] for cell in study.cells)
@@ -89,8 +93,7 @@ def plot_sensitivity(study: Study, path: Any) -> Picture:
         for row, model in zip(grid, models, strict=True):
             groups = [study.groups[model][method] for method in methods]
             for panel, method, cells in zip(row, methods, groups, strict=True):
-                _draw_lines(panel, _sensitivity_bands(study, cells))
-                _draw_exact_gains(panel, study, cells, metric)
+                _draw_lines(panel, _sensitivity_bands(study, cells), _draw_exact_gains(panel, study, cells, metric))
                 title = "\n".join(plain(part, 36) for part in (model, method) if part)
                 mark = f"\n(some {UNCONVERGED})" if metric == "gain" and study.falls_short(cells) else ""
                 panel.set(title=title + mark, xlabel=plain("".join(study.cells[cells[0]]["varied"][:1])))
@@ -111,7 +114,7 @@ def plot_parameters(study: Study, path: Any) -> Picture:
         figure.suptitle(plain(study.name, 80))
         for panel, (model, cells) in zip(figure.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True):
             bands, exact = _parameter_bands(study, cells)
-            _draw_lines(panel, bands, exact if study.lead_metric in LIKE_A_GAIN else [])
+            _draw_lines(panel, bands, {}, exact if study.lead_metric in LIKE_A_GAIN else [])
             panel.set(title=plain(model), xlabel=plain(next(iter(study.cells[cells[0]]["parameters"]))))
             _label_metric(panel, study, np.array(cells))
     return figure
@@ -156,7 +159,9 @@ def _sensitivity_bands(study: Study, cells: list[int]) -> list[Band]:
     ]
 
 
-def _draw_lines(panel: Any, bands: list[Band], exact_gains: Sequence[Floats] = ()) -> None:
+def _draw_lines(
+    panel: Any, bands: list[Band], drawn_before: dict[str, Any], exact_gains: Sequence[Floats] = ()
+) -> None:
     """The bands have the same places along the axis."""
     panel.grid(alpha=GRID_OPACITY)
     if not bands:
@@ -170,8 +175,8 @@ def _draw_lines(panel: Any, bands: list[Band], exact_gains: Sequence[Floats] = (
         legend[f"each of {len(bands)} settings" if is_crowded else band.label] = drawn[0]
     for gains in exact_gains:
         legend[EXACT] = panel.plot(x, gains, ":", color="black", linewidth=1)[0]
-    if any(legend):
-        panel.legend(legend.values(), [plain(label, 40) for label in legend])
+    if labelled := {label: line for label, line in (legend | drawn_before).items() if label}:
+        panel.legend(labelled.values(), [plain(label, 40) for label in labelled], frameon=True, edgecolor="none")
 
 
 def _places(panel: Any, values: list[Any]) -> Any:

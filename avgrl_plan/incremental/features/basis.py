@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -50,7 +51,7 @@ class Features(ABC):
     description: str
     width: int  # how many there are
     active: float  # how many are not 0 in an entry, which is the work of one estimate
-    shares_weights: bool  # whether a step for one entry can change another's estimate
+    is_like_a_table: bool  # whether each entry has weights of its own, so that any values can be learned
 
     @abstractmethod
     def start(self, is_conditioned: bool) -> Bases:
@@ -63,9 +64,18 @@ class Features(ABC):
 
 def require_few_weights(count: float) -> None:
     if count > limits.WEIGHTS:
-        raise ModelError(f"the features need {count:,.0f} weights, and the limit is {limits.WEIGHTS:,}")
+        raise ModelError(f"these features need {count:,.0f} weights, and the limit is {limits.WEIGHTS:,}")
 
 
 def require_few_terms(count: float) -> None:
     if count > limits.FEATURE_TERMS:
-        raise ModelError(f"the features take {count:,.0f} numbers in all, and the limit is {limits.FEATURE_TERMS:,}")
+        raise ModelError(f"these features take {count:,.0f} numbers in all, and the limit is {limits.FEATURE_TERMS:,}")
+
+
+def require_one_argument(function: Any) -> None:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        raise ModelError("the function must take just the state; for rows by pair, give an array") from None
+    except ValueError:  # a built-in function may have no signature
+        pass

@@ -25,13 +25,14 @@ class ListedFeatures(Features):
         states, pairs = len(space.states), space.pair_count
         if matrix.shape[0] not in (states, pairs):
             raise ModelError(
-                f"features need a row for each of the {states:,} states, or of the {pairs:,} pairs, "
-                f"but have shape {matrix.shape}"
+                f"there must be a row for each of the {states:,} states, or of the {pairs:,} pairs, "
+                f"but the shape is {matrix.shape}"
             )
         self.are_by_state = matrix.shape[0] == states
         self.matrix = self._checked(matrix)
         self.width, self.active = self.matrix.shape[1], self.matrix.nnz / self.matrix.shape[0]
-        self.shares_weights = bool(np.bincount(self.matrix.indices).max() > 1)
+        self._shares_weights = bool(np.bincount(self.matrix.indices).max() > 1)
+        self.is_like_a_table = not self._shares_weights and bool(np.diff(self.matrix.indptr).all())
         self._has_blocks = self.are_by_state and pairs > states
         self._blocks = len(space.action_names) if self._has_blocks else 1
         require_few_weights(self._blocks * self.width)
@@ -43,13 +44,13 @@ class ListedFeatures(Features):
             row = owner_of(matrix.indptr, term)
             state = self._space.states[row if self.are_by_state else self._space.state_of(row)]
             raise ModelError(
-                f"feature {matrix.indices[term]} is {matrix.data[term]:g} in state {quoted(state)}; "
+                f"number {matrix.indices[term]} is {matrix.data[term]:g} in state {quoted(state)}; "
                 f"its size must be at most {limits.MAGNITUDE:g}"
             )
         matrix.data[abs(matrix.data) < 1 / limits.MAGNITUDE] = 0  # whose square could not be divided by
         matrix.eliminate_zeros()
         if not matrix.nnz:
-            raise ModelError("the features are 0 everywhere")
+            raise ModelError("they are 0 everywhere")
         return matrix
 
     @cached_property
@@ -58,7 +59,7 @@ class ListedFeatures(Features):
 
     @cached_property
     def _conditioned(self) -> Directions:
-        return conditioning.conditioned(self.matrix, self.shares_weights)
+        return conditioning.conditioned(self.matrix, self._shares_weights)
 
     @cached_property
     def _places_of_pairs(self) -> tuple[Indices, Indices]:

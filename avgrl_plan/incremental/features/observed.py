@@ -6,7 +6,8 @@ and pairs as usual. A number stays good for `LIFETIME` steps, except that the fi
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +18,9 @@ from ...model.real_arrays import real_array
 from ...support.arrays import INDEX, Floats, Indices, owners
 from ...support.jit import inline
 from ...support.words import counted
-from ..observed_space import SLOTS, ObservedSpace
+from ..observed_space import PROBE, SLOTS, ObservedSpace
 from ..policies import FunctionPolicy, Policies
-from .basis import Bases, Basis, Features, require_few_weights
+from .basis import Bases, Basis, Features, require_few_weights, require_one_argument
 from .linear import Linear
 from .tiles import Tiles, Tiling, write_tiles
 
@@ -38,7 +39,7 @@ class Slots(NamedTuple):
 def admit(slots: Slots) -> Any:
     """Give a slot to what is shown."""
     slot = slots.status[NEXT]
-    slots.status[NEXT] = slot + 1 if slot + 1 < SLOTS else 1
+    slots.status[NEXT] = slot + 1 if slot + 1 < PROBE else 1
     for number in slots.shown:
         if not abs(number) <= limits.MAGNITUDE:
             slots.status[IS_UNUSABLE] = 1
@@ -69,7 +70,7 @@ def _write(slots: Slots, tiling: Tiling | None, slot: Any) -> None:
 class ObservedFeatures(Features):
     """From `Tiles`, or from a function of the observation."""
 
-    shares_weights = True
+    is_like_a_table = False
 
     def __init__(self, space: ObservedSpace, given: Any, policies: Policies, example: Any) -> None:
         self._space, self._policies = space, policies
@@ -84,6 +85,7 @@ class ObservedFeatures(Features):
             self._room = self.active = self._tiling.tilings
             self._size = self._norm = float(self._room)
         elif callable(given):
+            require_one_argument(given)
             numbers = real_array(given(example), "what the features' function returns").ravel()
             self.function, self.description = given, "from a function"
             self._room = self._shown = self.width = len(numbers)
@@ -175,6 +177,16 @@ class Observer:
             return
         if 0 in self.behaviour[own].tolist() and self.target[own][self.behaviour[own] == 0].any():
             raise ModelError(f"the behaviour does not cover the target at the observation {quoted(observation)}")
+
+    @contextmanager
+    def probing(self) -> Iterator[None]:
+        """What is admitted within the block leaves no trace on what is learned."""
+        next_slot, largest_norm = self.slots.status[NEXT], self.slots.largest_norm.copy()
+        self.slots.status[NEXT] = PROBE
+        try:
+            yield
+        finally:
+            self.slots.status[NEXT], self.slots.largest_norm[:] = next_slot, largest_norm
 
     def check(self) -> None:
         if self.slots.status[IS_UNUSABLE]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...support.arrays import Floats, Indices
 from ..features.linear import Linear, adjust, estimate
-from ..rule import Rule, Task, Transition
+from ..rule import WITHOUT_VALUES, Rule, Task, Transition
 from ..tables import draw_pair
 from .gradient_q import RULE_FIELDS, shrink
 from .memory import Memory, recalled, start_memory
@@ -57,4 +57,4 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     tables.gain[0] += alpha * expected
 
 
-RULE = Rule("diff-gq1", "prediction", start, update, **RULE_FIELDS)
+RULE = Rule("diff-gq1", "prediction", start, update, searches=WITHOUT_VALUES, **RULE_FIELDS)

@@ -12,7 +12,7 @@ import numpy as np
 from ...support.arrays import Floats, Indices
 from ...support.jit import inline
 from ..features.linear import Linear, adjust, estimate
-from ..rule import Rule, Task, Transition
+from ..rule import ON_POLICY, UNIFORM, Rule, Task, Transition
 from ..tables import draw_pair
 from .gradient_q import RULE_FIELDS, shrink
 from .memory import Memory, recalled, start_memory
@@ -82,4 +82,5 @@ def _widen_gap(features: Linear | None, q: Floats, pair: Any, next_pair: Any, ch
     adjust(features, q, next_pair, -change)
 
 
-RULE = Rule("diff-gq2", "prediction", start, update, **RULE_FIELDS)
+# In a sweep, the two samples would always be neighbours.
+RULE = Rule("diff-gq2", "prediction", start, update, searches=(UNIFORM, ON_POLICY), **RULE_FIELDS)

@@ -12,7 +12,7 @@ from typing import Any
 from ...support.arrays import Floats
 from ...support.jit import inline
 from ..features.linear import estimate
-from ..rule import WITHOUT_VALUES, one_step
+from ..rule import one_step
 from ..schedules import StepSize
 from ..settings import NOT_NEGATIVE
 from .memory import MEMORY_RANGES
@@ -37,7 +37,6 @@ def value(tables: Any, state: int, pair: int) -> float:
 RULE_FIELDS: dict[str, Any] = {
     "step_size": StepSize(0.05, "time", halving=20_000),
     "run_step_size": StepSize(0.1, "annealed", halving=20, fall=2),  # they settle slowly, and 0.3 can diverge
-    "searches": WITHOUT_VALUES,
     "value": value,
     "ranges": {"ridge": NOT_NEGATIVE, **MEMORY_RANGES},
     "takes_features": True,

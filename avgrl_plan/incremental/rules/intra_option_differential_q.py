@@ -11,7 +11,7 @@ import numpy as np
 
 from ...support.arrays import INDEX, Floats, Indices, offsets
 from ...support.jit import inline
-from ..option_runs import OptionStep, OptionTables
+from ..option_runs import OptionStep, OptionTables, is_one_action
 from ..rule import WITHOUT_VALUES, Rule, Task
 from ..tables import greatest
 from . import differential_q
@@ -57,7 +57,7 @@ def _number_entries(options: OptionTables) -> tuple[Indices, int]:
 
 def _takers(options: OptionTables, entry_of: Indices) -> Takers:
     option, action = np.nonzero(options.policy)
-    one_step = np.flatnonzero(options.option_of_pair == len(options.policy))
+    one_step = np.flatnonzero(is_one_action(options, options.option_of_pair))
     entry = np.append(entry_of[option, options.state_of_action[action]], one_step)
     chance = np.append(options.policy[option, action], np.ones(len(one_step)))
     option = np.append(option, options.option_of_pair[one_step])
@@ -86,7 +86,7 @@ def update(tables: Tables, step: OptionStep, alpha: float) -> None:
 def _is_covered(options: OptionTables, option: Any, step: OptionStep) -> bool:
     """Whether the running option may do all that this one may. If not, no ratio makes up for what it leaves out."""
     running = options.option_of_pair[step.pair]
-    if running == len(options.policy):
+    if is_one_action(options, running):
         return False
     for action in range(options.first_action[step.state], options.first_action[step.state + 1]):
         if options.policy[option, action] and not options.policy[running, action]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...errors import ModelError
 from ...support.arrays import INDEX, Floats, Indices
 from ...support.jit import inline
 from ..rule import Task, Transition
@@ -24,6 +25,8 @@ class Memory(NamedTuple):
 
 
 def start_memory(task: Task, size: int | None) -> Memory:
+    if size is not None and size > task.lifetime:
+        raise ModelError(f"where states cannot be listed, memory may be at most {task.lifetime:,}")
     size = int(min(size or (USUAL_MEMORY if task.is_in_order else 1), task.lifetime))
     return Memory(np.zeros(size, INDEX), np.zeros(size), np.zeros(size, INDEX), np.zeros(1, np.int64))
 

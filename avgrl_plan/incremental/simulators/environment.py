@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import ModelError, quoted
+from ...support.user_code import digest_of
 from ..gym_spaces import bounds_of, has_table, is_finite, is_space
 from .world import IS_CUT_SHORT, RESET, TERMINATED, TRUNCATED, Play, World
 
@@ -34,13 +35,14 @@ class Environment(World):
         spec = getattr(env, "spec", None)
         self.name = getattr(spec, "id", type(getattr(env, "unwrapped", env)).__name__)
         self._arguments = getattr(spec, "kwargs", None), getattr(spec, "max_episode_steps", None)
+        self._code = digest_of(type(getattr(env, "unwrapped", env)).step)
         self.actions, observations = env.action_space, env.observation_space
         self.states = observations if is_finite(observations) else None
         self.has_table = has_table(env)
         self.bounds, self.reward_range = bounds_of(observations), None
 
     def identity(self) -> str:
-        return f"{self.name} {self._arguments}"
+        return f"{self.name} {self._arguments} {self._code}"
 
     def paying_at_the_end(self, reward: float) -> Environment:
         other = copy(self)
@@ -71,13 +73,17 @@ class Environment(World):
             observation = env.reset(seed=int(rng.integers(SEEDS)))[0]
             while True:
                 show(observation)
-                if (pair := (yield float(reward))) == RESET:
+                if (pair := (yield reward)) == RESET:
                     observation = env.reset()[0]
                     continue
                 result = step(action_of[pair])
                 if len(result) != 5:
                     raise ModelError("the environment's step must return five things, as in Gymnasium")
-                observation, reward, terminated, truncated, _ = result
+                observation, paid, terminated, truncated, _ = result
+                try:
+                    reward = float(paid)
+                except (TypeError, ValueError):
+                    raise ModelError(f"the environment's reward must be one number, not {quoted(paid)}") from None
                 if terminated:
                     observation, reward = env.reset()[0], reward + self.terminal_reward
                     endings[TERMINATED] += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import ModelError, quoted
+from ...support.user_code import digest_of
 from .world import Play, World
 
 Step = Callable[[Any, Any, np.random.Generator], tuple[float, Any]]
@@ -46,10 +48,13 @@ class Simulator(World):
         if self.states is not None and (self.observe is not None or self.compiled):
             raise ModelError("observe= and compiled= are for states that are not listed, so leave out states=")
 
+    def identity(self) -> str:
+        return f"{self.name} {digest_of(self.step, self.start, self.observe)}"
+
     def first_state(self, rng: np.random.Generator) -> Any:
         if self.start is None:
             return 0 if isinstance(self.states, int | np.integer) else next(iter(self.states))
-        return self.start(rng) if callable(self.start) else self.start
+        return self.start(rng) if callable(self.start) else deepcopy(self.start)  # which a step may change
 
     def observation(self, state: Any) -> Any:
         return state if self.observe is None else self.observe(state)

@@ -21,9 +21,9 @@ class World(ABC):
     bounds: tuple[Any, Any]  # the least and greatest observation, or None
     reward_range: tuple[float, float] | None
 
+    @abstractmethod
     def identity(self) -> str:
-        """What tells it from another, short of its code."""
-        return self.name
+        """What tells it from another, or from itself after an edit."""
 
     @abstractmethod
     def example(self) -> Any:

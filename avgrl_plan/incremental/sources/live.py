@@ -15,9 +15,10 @@ import numpy as np
 from ... import limits
 from ...errors import ModelError, quoted
 from ...model.real_arrays import real_array
-from ...support.arrays import INDEX, Floats, Indices, frozen
+from ...support.arrays import INDEX, Floats, Indices, Mask, frozen
 from ...support.callbacks import Callback, call_back
-from ...support.jit import inline, inline_with_helpers
+from ...support.jit import as_tuple, inline
+from ...support.user_code import as_it_is_now
 from ..declared_space import DeclaredSpace
 from ..features.observed import ObservedFeatures, Observer, Slots, admit
 from ..observed_space import ObservedSpace
@@ -37,9 +38,11 @@ class _Live(NamedTuple):
     slots: Slots | None
     listed_state: Indices  # one number: what was shown, if there are no slots
     endings: Indices
-    paid: Floats  # the least reward and the greatest; NaN after one that was
+    paid: Floats  # the least reward and the greatest; the first stays NaN once a reward has been
     address: int  # of the callback
     hidden: Floats  # the state of a compiled simulator
+    first_hidden: tuple[float, ...]  # which tells the compiler its length
+    has_wrong_length: Mask  # one entry
 
 
 class LiveTrajectory(TransitionSource):
@@ -50,7 +53,9 @@ class LiveTrajectory(TransitionSource):
         asks_python |= not isinstance(setup.features, ObservedFeatures) or setup.features.function is not None
         takes_numbers = isinstance(world, Simulator) and world.compiled
         self.calls_python = asks_python or not takes_numbers
-        self.stepper = Stepper(_draw_from_python, _resume) if self.calls_python else _compiled_stepper(world)
+        self.stepper = Stepper(_draw_from_python, _resume)
+        if isinstance(world, Simulator) and not self.calls_python:
+            self.stepper = _compiled_stepper(as_it_is_now(world.step), as_it_is_now(world.observe or _whole))
         first = model.space.first_pair.tolist()
         self._action_of = [
             pair - first[state] if takes_numbers else model.action(state, pair)
@@ -59,22 +64,24 @@ class LiveTrajectory(TransitionSource):
         ]
 
     def batches(self, rng: np.random.Generator, steps: int, learner: Learner) -> Batches:
-        observer, policies = learner.observer, self._setup.policies
-        target = None if policies.target is None else policies.target.probabilities
+        observer = learner.observer
         data = _Live(
             first_pair=frozen(self._setup.space.first_pair, INDEX),
-            behaviour=policies.followed if observer is None else observer.behaviour,
-            target=target if observer is None else observer.target,
-            slots=None if observer is None else observer.slots,
+            behaviour=learner.behaviour,
+            target=learner.target,
+            slots=learner.slots,
             listed_state=np.zeros(1, INDEX),
             endings=np.zeros(3, np.int64),
             paid=np.array([np.inf, -np.inf]),
             address=0,
             hidden=np.zeros(0),
+            first_hidden=(),
+            has_wrong_length=np.zeros(1, bool),
         )
         show = self._finder(data.listed_state) if observer is None else observer.show
         if not self.calls_python:
-            yield _batch(data._replace(hidden=self._first_hidden_state(rng, show)), steps, observer, None)
+            hidden = self._first_hidden_state(rng, show)
+            yield _batch(data._replace(hidden=np.array(hidden), first_hidden=hidden), steps, observer, None)
             return
         with closing(Callback(self._world.play(rng, self._action_of, show, data.endings.data))) as callback:
             yield _batch(data._replace(address=callback.address), steps, observer, callback)
@@ -91,15 +98,16 @@ class LiveTrajectory(TransitionSource):
 
         return show
 
-    def _first_hidden_state(self, rng: np.random.Generator, show: Callable[[Any], None]) -> Floats:
-        """Compiled code checks no lengths, so one step is tried here."""
+    def _first_hidden_state(self, rng: np.random.Generator, show: Callable[[Any], None]) -> tuple[float, ...]:
+        """One step is tried here, where a mistake gets a clear message."""
         simulator = self._world
         assert isinstance(simulator, Simulator)
-        state = real_array(simulator.first_state(rng), "the first state").copy()
-        if state.ndim != 1:
-            raise ModelError(f"the state of a compiled simulator is a tuple of floats, not {quoted(state)}")
-        after = checked_result(state, 0, simulator.step(state.copy(), 0, np.random.default_rng(0)))[1]
-        if np.shape(after) != state.shape:
+        numbers = real_array(simulator.first_state(rng), "the first state")
+        if numbers.ndim != 1 or not len(numbers):
+            raise ModelError(f"the state of a compiled simulator is a tuple of floats, not {quoted(numbers)}")
+        state = tuple(numbers.tolist())
+        after = checked_result(state, 0, simulator.step(state, 0, np.random.default_rng(0)))[1]
+        if np.shape(after) != numbers.shape:
             raise ModelError(f"the step gave the state {quoted(after)}, where the first had {len(state)} numbers")
         show(simulator.observation(state))
         return state
@@ -111,6 +119,8 @@ def _batch(data: _Live, steps: int, observer: Observer | None, callback: Callbac
             callback.check()
         if observer is not None:
             observer.check()
+        if data.has_wrong_length[0]:
+            raise ModelError("a state or an observation of the simulator was not as long as the first")
         if not (largest := float(abs(data.paid).max())) <= limits.MAGNITUDE:
             raise ModelError(f"a reward was not finite, or was past {limits.MAGNITUDE:g}")
         return Seen(largest, data.paid[0] == data.paid[1], int(data.endings[TERMINATED]), int(data.endings[TRUNCATED]))
@@ -134,20 +144,25 @@ def _resume(data: _Live, step: Transition, rng: Any) -> Any:
 
 
 @functools.cache
-def _compiled_stepper(simulator: Simulator) -> Stepper:
-    step, observe = inline_with_helpers(simulator.step), inline_with_helpers(simulator.observe or _whole)
-
+def _compiled_stepper(step: Callable[..., Any], observe: Callable[..., Any]) -> Stepper:
     def draw_compiled(data: Any, state: Any, pair: Any, rng: Any) -> Transition:
         pair = followed_pair(data.first_pair, data.behaviour, state, pair, rng)
-        reward, after = step(data.hidden, np.int64(pair) - np.int64(data.first_pair[state]), rng)
-        for i in range(len(data.hidden)):
-            data.hidden[i] = after[i]
-        observation = observe(data.hidden)
-        for i in range(len(data.slots.shown)):
-            data.slots.shown[i] = observation[i]
-        return _transition(data, state, pair, float(reward))
+        action = np.int64(pair) - np.int64(data.first_pair[state])
+        reward, after = step(as_tuple(data.hidden, data.first_hidden), action, rng)
+        _copy(after, data.hidden, data.has_wrong_length)
+        _copy(observe(as_tuple(data.hidden, data.first_hidden)), data.slots.shown, data.has_wrong_length)
+        return _transition(data, state, pair, 1.0 * reward)
 
-    return Stepper(draw_compiled, is_built_in=simulator.step is PUCK_WORLD.step and observe is PUCK_WORLD.observe)
+    return Stepper(draw_compiled, is_built_in=step is PUCK_WORLD.step and observe is PUCK_WORLD.observe)
+
+
+@inline
+def _copy(numbers: Any, into: Floats, has_wrong_length: Mask) -> None:
+    if len(numbers) != len(into):
+        has_wrong_length[0] = True
+        return
+    for i in range(len(into)):
+        into[i] = numbers[i]
 
 
 def _whole(state: Any) -> Any:
