@@ -19,11 +19,15 @@ if TYPE_CHECKING:
     from .analysis.draw import draw
     from .analysis.evaluate import evaluate
     from .analysis.evaluation import Evaluation
+    from .analysis.evaluations import Evaluations
     from .analysis.frontier import Frontier, frontier
     from .analysis.option_model import option_model
+    from .analysis.paths import Paths
+    from .analysis.simulate import simulate
     from .analysis.solution import Solution
     from .analysis.solve import solve
-    from .analysis.sweep import Sweep, sweep
+    from .analysis.sweep import sweep
+    from .analysis.swept import Sweep
     from .analysis.whittle import WhittleIndices, whittle
     from .exact.counts import Counts
     from .experiments.agent import Agent
@@ -70,7 +74,11 @@ _HOMES = {
     "exact.counts": ["Counts"],
     "analysis.evaluate": ["evaluate"],
     "analysis.evaluation": ["Evaluation"],
-    "analysis.sweep": ["Sweep", "sweep"],
+    "analysis.evaluations": ["Evaluations"],
+    "analysis.sweep": ["sweep"],
+    "analysis.swept": ["Sweep"],
+    "analysis.simulate": ["simulate"],
+    "analysis.paths": ["Paths"],
     "analysis.draw": ["draw"],
     "experiments.agent": ["Agent"],
     "analysis.option_model": ["option_model"],
@@ -105,6 +113,7 @@ __all__ = [
     "Diverged",
     "Error",
     "Evaluation",
+    "Evaluations",
     "Frontier",
     "Infeasible",
     "Log",
@@ -114,6 +123,7 @@ __all__ = [
     "ModelWarning",
     "NotApplicable",
     "NotConverged",
+    "Paths",
     "Policy",
     "Range",
     "Rule",
@@ -147,6 +157,7 @@ __all__ = [
     "register",
     "replay",
     "save",
+    "simulate",
     "solve",
     "study",
     "sweep",

@@ -16,7 +16,7 @@ RATIONAL_BITS = 65_536  # of a fraction in a binary file: thousands of digits
 MAGNITUDE = 1e100  # so that a product of three numbers is still a float
 EXPRESSION_LENGTH = 4_000  # characters; Python's parser needs stack in proportion
 EXPRESSION_NESTING = 200  # well within the depth to which Python recurses
-LIST_LENGTH = 1_000_000  # characters, for a list of parameters
+LIST_LENGTH = 6_000_000  # characters, for a list of parameters: room for the most entries, with all their digits
 LIST_NESTING = 8  # a table has a level for each variable
 LIST_ENTRIES = 200_000  # a list of lists of lists can grow as fast as aliases do
 ARGUMENTS = 1_000_000  # actions of one `for`, each of which gets a name
@@ -42,6 +42,8 @@ DOT_ROOM = 50  # times as many in DOT, which can be viewed in parts
 
 # Sweeps, studies and runs
 SWEPT_VALUES = 10_000  # in a range on the command line; each is a solve
+SWEPT_POINTS = 100_000  # of a grid
+SIMULATED_STEPS = 50_000_000  # in all runs, each of which is a row of some 40 bytes
 LEAST_DISCOUNTING = 1e-12  # of 1 − γ, which a float near 1 still tells to four digits
 STUDY_CELLS = 100_000  # each is a file in one folder
 STUDY_MODELS = 1_000  # with their choices of parameters, all of which are in memory at once

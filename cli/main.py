@@ -2,9 +2,10 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import avgrl_plan as ap
 from avgrl_plan.support.files import guarding_inputs
@@ -13,7 +14,26 @@ from . import learners, models
 from .groups import with_groups
 from .terminal import say
 
+
+class _PlainHelp:
+    """Some versions of typer would show the type of the flag."""
+
+    def get_help_option(self, context: Any) -> Any:
+        option = super().get_help_option(context)  # type: ignore[misc]
+        option.metavar = " "
+        return option
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -21,14 +41,15 @@ app = typer.Typer(
 )
 
 COMMANDS = {
-    "Models": (models, "check solve evaluate frontier whittle draw convert"),
+    "Models": (models, "check draw convert"),
+    "Solving and deciding": (models, "solve evaluate simulate frontier whittle"),
     "Planners and learners": (learners, "plan learn compare study"),
     "Logged data": (learners, "replay fit"),
 }
 for panel, (module, names) in COMMANDS.items():
     for name in names.split():
-        app.command(name, rich_help_panel=panel)(with_groups(getattr(module, name)))
-app.command("list", rich_help_panel="Models")(models.catalogue)
+        app.command(name, cls=_Command, rich_help_panel=panel)(with_groups(getattr(module, name)))
+app.command("list", cls=_Command, rich_help_panel="Models")(models.catalogue)
 
 
 def _print_version(asked: bool) -> None:
@@ -39,7 +60,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _main(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", metavar=" ", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     """Average-reward Markov decision processes. Try: avgrl-plan solve twoloop"""
 

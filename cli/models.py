@@ -43,6 +43,8 @@ def check(
 def solve(
     model: o.Model,
     output: o.OutputAndPlot,
+    view: o.View,
+    sweeping: o.Sweeping,
     method: o.Method = "auto",
     tolerance: Annotated[float | None, Option(metavar="X", help="Bounds this close, instead of eight digits.")] = None,
     exact: Annotated[bool, Option("--exact", metavar=" ", help="Answer in fractions.")] = False,
@@ -58,59 +60,89 @@ def solve(
 ) -> None:
     """Find the optimal gain, with bounds, and a policy and its bias.
 
-    With several values for one parameter (--set size=10,20,50 or size=10..20), tabulate the gain against it.
+    With several values for parameters (--set size=10,20,50 or size=10..20), tabulate the gain over their grid.
     """
-    reading = model.arguments()
-    swept = {name: values for name, text in reading["parameters"].items() if (values := o.several_values(text))}
+    swept, reading = model.split()
     discounts = [part.strip() for text in discount or () for part in text.split(",")]
     output.check(model.file, suffixes=RESULT_SUFFIXES if swept or subject_to or discounts else SOLUTION_SUFFIXES)
-    for option, is_given in (("--discount", discounts), ("--options", model.options)):
-        if swept and is_given:
-            raise ap.ModelError(f"{option} cannot go with several values of a parameter")
+    viewing, running = view.arguments(output, not swept and len(discounts) < 2), sweeping.arguments(bool(swept))
+    if swept and discounts:
+        raise ap.ModelError("--discount cannot go with several values of a parameter")
     if len(discounts) == 2 and discounts[0] == "0" and discounts[1].isdecimal():
         raise ap.ModelError(f"--discount: write a decimal point, as in 0.{discounts[1]}")
-    if len(swept) > 1:
-        raise ap.ModelError(f"only one parameter may have several values, but {' and '.join(swept)} do")
     solving: dict[str, Any] = {"method": method, "tolerance": tolerance, "exact": exact, "optimality": optimality}
-    solving["subject_to"] = subject_to or ()
     if discounts:
         solving["discount"] = discounts if len(discounts) > 1 else discounts[0]
     result: Result
     with working():
         if swept:
-            parameter, values = swept.popitem()
-            result = ap.sweep(model.file, parameter, values, **solving, **reading)
+            result = ap.sweep(model.file, swept, subject_to=subject_to or (), **solving, **running, **reading)
+        elif reading["parameters"] and (subject_to or model.reward):  # in which a parameter may be free
+            from avgrl_plan.analysis.question import Question
+
+            parameters = reading.pop("parameters")
+            question = Question(model.file, reading, subject_to=subject_to or (), parameters=parameters)
+            result = ap.solve(question.model, subject_to=question.filled_in(question.subject_to), **solving)
         else:
-            result = ap.solve(model.load(), **solving)
-    output.deliver(result)
+            result = ap.solve(model.load(), subject_to=subject_to or (), **solving)
+    output.deliver(result, **viewing)
 
 
 def evaluate(
     model: o.Model,
-    output: o.Output,
+    output: o.OutputAndPlot,
+    view: o.View,
+    sweeping: o.Sweeping,
     policy: Annotated[
         list[str] | None,
         Option(
             "--policy",
             "-p",
-            metavar="NAME|FILE",
-            help="Also uniform or optimal; repeat it to compare. A chain needs none.",
+            metavar="POLICY",
+            help="A name, a file, an action such as 'order(units=8 - stock)', uniform or optimal; repeat it for more.",
         ),
     ] = None,
     measure: Annotated[list[str] | None, Option(metavar="EXPR", help="Give this expression's long-run mean.")] = None,
+    exact: Annotated[bool, Option("--exact", metavar=" ", help="Answer in fractions.")] = False,
+    gap: Annotated[
+        bool | None, Option("--gap/--no-gap", metavar=" ", help="Whether to solve too, and compare with the optimum.")
+    ] = None,
 ) -> None:
-    """Give the gain, bias and long-run frequencies of a policy."""
-    from avgrl_plan.analysis.evaluations import Evaluations
+    """Give the gain of policies and their gap to the optimum; of one, also its bias and frequencies.
 
-    output.check(model.file, *policy or ())
+    With several values for parameters (--set level=15..35), tabulate the gain over their grid, and mark the best.
+    """
+    (swept, reading), policies = model.split(), policy or []
+    output.check(model.file, *policies)
+    viewing, running = view.arguments(output, not swept and len(policies) < 2), sweeping.arguments(bool(swept))
+    asked: dict[str, Any] = {"measures": measure or (), "exact": exact, "gap": gap, "any_reward": bool(measure)}
+    result: Result
     with working():
-        mdp = model.load(any_reward=bool(measure))
-        results = (
-            [ap.evaluate(mdp, one, measure or ()) for one in policy]
-            if policy
-            else [ap.evaluate(mdp, None, measure or ())]
-        )
-    output.deliver(results[0] if len(results) == 1 else Evaluations(results))
+        if swept:
+            result = ap.sweep(model.file, swept, policy=policies or [None], **asked, **running, **reading)
+        else:
+            result = ap.evaluate(
+                model.file, policies if len(policies) > 1 else next(iter(policies), None), **asked, **reading
+            )
+    output.deliver(result, **viewing)
+
+
+def simulate(
+    model: o.Model,
+    output: o.OutputAndPlot,
+    policy: Annotated[
+        str | None, Option("--policy", "-p", metavar="POLICY", help="As for evaluate; by default the optimal one.")
+    ] = None,
+    steps: Annotated[str, Option(metavar="N", help="Decisions in each run.")] = "100",
+    runs: o.RunCount = 1,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same paths.")] = 0,
+    start: Annotated[str | None, Option(metavar="STATE", help="Where to start, if not at the model's start.")] = None,
+) -> None:
+    """Give sample paths of a policy, with a row for each step."""
+    output.check(model.file, policy)
+    with working():
+        result = ap.simulate(model.load(any_reward=True), policy, o.step_count(steps), runs, seed, start=start)
+    output.deliver(result)
 
 
 def frontier(

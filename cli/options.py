@@ -74,6 +74,13 @@ class Model:
     def load(self, any_reward: bool = False) -> "ap.MDP":
         return self._with_options(ap.load(self.file, any_reward=any_reward, **self.arguments()))
 
+    def split(self) -> tuple[dict[str, list[str]], dict[str, Any]]:
+        """The parameters that have several values; and the other arguments of `sweep` and `evaluate`."""
+        reading: dict[str, Any] = self.arguments() | {"options": self.options}
+        swept = {name: values for name, text in reading["parameters"].items() if (values := several_values(text))}
+        reading["parameters"] = {name: text for name, text in reading["parameters"].items() if name not in swept}
+        return swept, reading
+
     def load_or_simulate(self) -> Any:
         from avgrl_plan.experiments.simulation import load_or_simulate
 
@@ -129,11 +136,36 @@ class OutputAndPlot(Output):
             check_suffix(self.plot)
             protect(self.plot, *inputs)
 
-    def deliver(self, result: Any) -> None:
+    def deliver(self, result: Any, **view: Any) -> None:
         super().deliver(result)
         if self.plot is not None:
             with working():
-                result.plot(self.plot)
+                result.plot(self.plot, **view)
+
+
+@dataclass
+class View:
+    along: Annotated[str | None, _in(_OUTPUT, "X,Y", "The variables on the axes of a policy's plot.")] = None
+    at: Annotated[list[str] | None, _in(_OUTPUT, "NAME=VALUES", "Where to slice another, as in x3=0,5.")] = None
+    whole: Annotated[bool, _in(_OUTPUT, None, "Plot the states that are seldom visited too.", "--whole")] = False
+
+    def arguments(self, output: OutputAndPlot, is_map: bool) -> dict[str, Any]:
+        at = {name: several_values(text) or text for name, text in assignments(self.at, "--at").items()}
+        given = {name: value for name, value in (asdict(self) | {"at": at}).items() if value}
+        if given and (output.plot is None or not is_map):
+            raise ap.ModelError(f"--{next(iter(given))} goes with the --plot of a single policy")
+        return given
+
+
+@dataclass
+class Sweeping:
+    workers: Annotated[int | None, Option(metavar="N", help="Threads for a sweep; all cores by default.")] = None
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Sweep on this trusted Dask scheduler.")] = None
+
+    def arguments(self, is_sweep: bool) -> dict[str, Any]:
+        if self.scheduler and not is_sweep:
+            raise ap.ModelError("--scheduler goes with a sweep, such as --set size=10..20")
+        return asdict(self)
 
 
 @dataclass

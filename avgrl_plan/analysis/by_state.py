@@ -14,8 +14,10 @@ from ..errors import NotConverged
 from ..model.mdp import MDP
 from ..model.names import MADE_AT_ONCE
 from ..model.policy import HoldsPolicy, Policy
+from ..model.variable_columns import variable_columns
 from ..support import progress
 from ..support.arrays import Array, Indices
+from ..support.cells import json_records
 from ..support.columns import json_numbers, records
 from ..support.files import to_json
 
@@ -42,24 +44,32 @@ class ByState(Result, HoldsPolicy):
         return records(self.columns_for(np.array([self.mdp.states.position_of_given(state)])))[0]
 
     def columns(self) -> dict[str, list[Any]]:
-        return self.columns_for(np.arange(len(self.gain)))
+        return self.table_for(np.arange(len(self.gain)))
 
     def column_parts(self) -> Iterator[dict[str, list[Any]]]:
+        return map(self.table_for, self._parts())
+
+    def table_for(self, states: Indices) -> dict[str, list[Any]]:
+        """With the states spelled out, which JSON leaves to their names."""
+        return self.columns_for(states) | variable_columns(self.mdp, states)
+
+    def _parts(self) -> Iterator[Indices]:
         for start in range(0, len(self.gain), MADE_AT_ONCE):
             progress.report("writing the states", start / len(self.gain))
-            yield self.columns_for(np.arange(start, min(start + MADE_AT_ONCE, len(self.gain))))
+            yield np.arange(start, min(start + MADE_AT_ONCE, len(self.gain)))
 
     @abstractmethod
     def summary(self) -> dict[str, Any]:
         """`to_dict` without the states."""
 
     def to_dict(self) -> dict[str, Any]:
-        return self.summary() | {"states": _by_name(self.columns())}
+        return self.summary() | {"states": _by_name(self.columns_for(np.arange(len(self.gain))))}
 
     def json_parts(self) -> Iterator[str]:
         yield to_json(self.summary()).removesuffix("}") + ', "states": {'
-        for i, columns in enumerate(self.column_parts()):
-            yield (", " if i else "") + to_json(_by_name(columns))[1:-1]
+        for i, columns in enumerate(map(self.columns_for, self._parts())):
+            names = columns.pop("state")
+            yield (", " if i else "") + ", ".join(json_records(columns, names))
         yield "}}"
 
     def columns_for(self, states: Indices) -> dict[str, list[Any]]:

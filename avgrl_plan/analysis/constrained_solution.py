@@ -15,12 +15,11 @@ from ..exact.counts import Counts
 from ..model.lottery import Lottery, stationary
 from ..model.mdp import MDP
 from ..model.policy import HoldsPolicy, Policy
+from ..model.variable_columns import argument_columns, variable_columns
 from ..support.columns import json_numbers
 from ..support.files import FORMAT_VERSION
 from .evaluation import Evaluation
 from .policy_evaluation import evaluation_of
-
-DRAWN_DECIMALS = 6  # of a share of time, so that rare states do not make the scale logarithmic
 
 
 class MetConstraint(NamedTuple):
@@ -78,6 +77,8 @@ class ConstrainedSolution(Result, HoldsPolicy):
             "state": self.mdp.states.take(state),
             "action": self.mdp.space.action_names.take(code),
             "probability": json_numbers(probability),
+            **variable_columns(self.mdp, state),
+            **argument_columns(self.mdp, code),
         }
 
     def summary(self) -> dict[str, Any]:
@@ -88,6 +89,7 @@ class ConstrainedSolution(Result, HoldsPolicy):
             "bounds": list(self.bounds),
             "constraints": [constraint._asdict() for constraint in self.constraints],
             "measures": self.evaluation.measures_in_json(),
+            "ends": self.evaluation.ends_in_json(),
             "method": self.method,
             "solves": self.solves,
             "counts": asdict(self.counts),
@@ -102,13 +104,10 @@ class ConstrainedSolution(Result, HoldsPolicy):
     def report(self) -> Report:
         return constrained_report(self)
 
-    def plot(self, path: Any = None) -> Any:
-        """A matplotlib figure of the policy, and of the share of time in each state."""
-        from ..display.figures.policy_map import plot_policy
-
-        frequency = self.evaluation.if_sure(lambda: self.evaluation.frequency).values
-        title = f"optimal {'lottery' if self.is_lottery else 'policy'} within the limits, gain {self.start_gain:.6g}"
-        return plot_policy(self.mdp, self.policy, frequency.round(DRAWN_DECIMALS), "share of time", title, path)
+    def plot(self, path: Any = None, **view: Any) -> Any:
+        """A matplotlib figure of the policy, and of the share of time in each state. `view` is as for a `Solution`."""
+        kind = "lottery" if self.is_lottery else "policy"
+        return self.evaluation.plot_as(self.policy, f"optimal {kind} within the limits", path, view)
 
 
 def _actions(policy: Policy) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..display.price_reports import discounted_report, discounts_report
 from ..display.report import Report
 from ..display.result import Result
@@ -13,6 +15,7 @@ from ..display.steps import steps_in_words
 from ..exact.counts import Counts
 from ..model.mdp import MDP
 from ..model.policy import HoldsPolicy, Policy
+from ..model.variable_columns import argument_columns, variable_columns
 from ..support.arrays import Array
 from ..support.columns import json_numbers, records
 from ..support.files import FORMAT_VERSION
@@ -51,6 +54,10 @@ class DiscountedSolution(Result, HoldsPolicy):
         return self.policy.action(state)
 
     def columns(self) -> dict[str, list[Any]]:
+        variables = variable_columns(self.mdp, np.arange(len(self.value)))
+        return self._own_columns() | variables | argument_columns(self.mdp, self.policy.codes)
+
+    def _own_columns(self) -> dict[str, list[Any]]:
         actions = self.mdp.space.action_names.take(self.policy.codes)
         return {"state": list(self.mdp.states), "value": json_numbers(self.value), "action": actions}
 
@@ -62,19 +69,21 @@ class DiscountedSolution(Result, HoldsPolicy):
         return {"discount": float(self.discount), "value": value, "bounds": bounds} | gains
 
     def to_dict(self) -> dict[str, Any]:
-        columns = self.columns()
+        columns = self._own_columns()
         states = dict(zip(columns.pop("state"), records(columns), strict=True))
         return {"format": FORMAT_VERSION, "objective": self.mdp.objective} | self.summary() | {"states": states}
 
     def report(self) -> Report:
         return discounted_report(self)
 
-    def plot(self, path: Any = None) -> Any:
-        """A matplotlib figure of the policy and the values."""
+    def plot(self, path: Any = None, **view: Any) -> Any:
+        """A matplotlib figure of the policy and the values. `view` is as for a `Solution`."""
         from ..display.figures.policy_map import plot_policy
 
         title = f"optimal policy for a discount of {self.discount}"
-        return plot_policy(self.mdp, self.policy, self.value, f"value ({self.mdp.objective})", title, path)
+        return plot_policy(
+            self.mdp, self.policy, None, self.value, f"discounted {self.mdp.objective}", title, path, **view
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

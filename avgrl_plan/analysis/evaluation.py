@@ -11,20 +11,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..chains.endings import padded, solver_states
-from ..display.exact_reports import evaluation_report
+from ..display.exact_reports import evaluation_report, gain_as_a_rate
 from ..display.report import Report
-from ..errors import NotConverged
+from ..errors import NotApplicable, NotConverged
 from ..exact.policy_values import PolicyValues
 from ..model.lottery import Lottery, stationary
 from ..model.mdp import MDP
 from ..model.policy import Policy
-from ..support.arrays import Floats, Indices, sum_by
+from ..support.arrays import Array, Floats, Indices, sum_by
 from ..support.columns import json_numbers
 from ..support.files import FORMAT_VERSION
-from .by_state import ByState, as_reported
+from .by_state import ByState, as_reported, from_start
+from .gaps import Benchmark
+from .truncation import Ends, ranged_variables, time_at_ends
 
 if TYPE_CHECKING:
     from ..exact.staged.staged_values import StagedValues
+
+MOST_STAGED_UNASKED = 500_000  # states. Frequencies take many times the sweeps of a solve, and a variance expands them.
+DRAWN_DECIMALS = 6  # of a share of time, so that rare states do not make the scale logarithmic
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +42,13 @@ class Evaluation(ByState):
     gain: Floats
     _values: PolicyValues | StagedValues
     asked: dict[str, float] = field(default_factory=dict)  # the means of the expressions that were asked for
+    optimum: Benchmark | None = field(default=None, kw_only=True)  # if the gap to it was asked for
+    is_reached_part: bool = field(default=False, kw_only=True)  # whether `mdp` has only what the policy reaches
+
+    @property
+    def gap(self) -> Any:
+        """By how much it is worse than the optimum, if that was asked for."""
+        return None if self.optimum is None else self.optimum.gap(self.start_gain)
 
     @property
     def measures(self) -> dict[str, float]:
@@ -104,6 +116,57 @@ class Evaluation(ByState):
             return self.start_gain  # which spares expanding the policy's outcomes
         return long_run_mean(self.mdp, expression, self.policy.choices, self._choice_rate)
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether what reports add unasked takes little time beside the gain."""
+        return self.mdp.stages is None or len(self.gain) <= MOST_STAGED_UNASKED
+
+    @cached_property
+    def visited(self) -> Floats | None:
+        """The frequencies, if they can be had quickly and surely."""
+        frequency, obstacle = self.if_sure(lambda: self.frequency) if self.is_quick else (None, "")
+        return None if obstacle else frequency
+
+    @cached_property
+    def ends(self) -> dict[str, Ends]:
+        """By variable, the shares of time at the two ends of its range. Time at a cut-off end bends the answer."""
+        return time_at_ends(self.mdp, self.frequency) if ranged_variables(self.mdp) else {}
+
+    def ends_to_report(self) -> dict[str, Ends]:
+        return self.ends if ranged_variables(self.mdp) and self.visited is not None else {}
+
+    def ends_in_json(self) -> dict[str, Any]:
+        return {name: ends._asdict() for name, ends in self.ends_to_report().items()}
+
+    @cached_property
+    def variance(self) -> float:
+        """That of the total up to a late time T, divided by T. A duration is fixed, unless rates give it."""
+        from .variance import long_run_variance
+
+        if self.mdp.runs_options:
+            raise NotApplicable("a model of options keeps only their mean rewards and lengths, and so has no variance")
+        gain, bias = self.gain.astype(float, copy=False), self.bias.astype(float, copy=False)
+        return long_run_variance(self.mdp, self.policy.choices, self._choice_rate, gain, bias)
+
+    def variance_to_report(self) -> float:
+        try:
+            return self.variance if self.is_quick else math.nan
+        except (NotConverged, NotApplicable):
+            return math.nan
+
+    def plot(self, path: Any = None, **view: Any) -> Any:
+        """A matplotlib figure of the policy, and of the share of time in each state. `view` is as for a `Solution`."""
+        return self.plot_as(self.policy, self.policy_name or "the policy", path, view)
+
+    def plot_as(self, policy: Policy | Lottery, name: str, path: Any, view: dict[str, Any]) -> Any:
+        from ..display.figures.policy_map import plot_policy
+
+        frequency, obstacle = self.if_sure(lambda: self.frequency)
+        title, visited = f"{name}, {gain_as_a_rate(self.mdp, self.start_gain)}", None if obstacle else frequency
+        return plot_policy(
+            self.mdp, policy, visited, frequency.round(DRAWN_DECIMALS), "share of time", title, path, **view
+        )
+
     def columns_for(self, states: Indices) -> dict[str, list[Any]]:
         frequency = self.if_sure(lambda: self.frequency).values
         return super().columns_for(states) | {"frequency": json_numbers(frequency[states])}
@@ -112,7 +175,10 @@ class Evaluation(ByState):
         return {
             "format": FORMAT_VERSION,
             "objective": self.mdp.objective,
-            "gain": self.start_gain,
+            "gain": json_numbers([self.start_gain])[0],
+            **({} if self.optimum is None else self.optimum.compared_with(self.start_gain)),
+            "variance": json_numbers([self.variance_to_report()])[0],
+            "ends": self.ends_in_json(),
             "measures": self.measures_in_json(),
             "recurrent_classes": self.recurrent_classes,
         }
@@ -157,3 +223,24 @@ class LotteryEvaluation(Evaluation):
 
     def measure(self, expression: str) -> float:
         return float(self._mean(lambda part: part.measure(expression)))
+
+    @cached_property
+    def variance(self) -> float:
+        gains = [part.start_gain for part in self.parts]
+        return float(self._mean(lambda part: part.variance)) if np.allclose(gains, gains[0], atol=0) else math.inf
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactEvaluation(Evaluation):
+    """`gain` and `bias` hold `Fraction`s. The rest stays in floats."""
+
+    exact: Any = field(kw_only=True)  # the chain's `RationalValues`
+    start: Array = field(kw_only=True)
+
+    @property
+    def start_gain(self) -> Any:
+        return from_start(self.start, self.gain)
+
+    @cached_property
+    def bias(self) -> Array:
+        return as_reported(self.mdp, self.exact.bias, len(self.gain))

@@ -11,12 +11,14 @@ from ..chains.problem import Problem
 from ..errors import NotApplicable, quoted
 from ..exact.policy_values import PolicyValues
 from ..model.choices import drawn_pairs
+from ..model.in_fractions import simple_fractions
 from ..model.lottery import Lottery
 from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..support.arrays import Floats, owners, segment_sum
 from .by_state import as_reported
-from .evaluation import Evaluation, LotteryEvaluation
+from .evaluation import Evaluation, ExactEvaluation, LotteryEvaluation
+from .unconstrained import exact_model
 
 if TYPE_CHECKING:
     from ..exact.staged.staged_values import StagedValues
@@ -28,6 +30,20 @@ def evaluation_of(mdp: MDP, policy: Policy | Lottery, name: str = "") -> Evaluat
         return LotteryEvaluation.of(policy, parts, name)
     values = _values_of(mdp, policy)
     return Evaluation(mdp, policy, name, as_reported(mdp, values.gain, len(mdp.states)), values)
+
+
+def in_fractions_too(evaluation: Evaluation) -> Evaluation:
+    """A policy's probabilities count as the simplest fractions that round to them."""
+    from ..exact.precise.rational import evaluate_in_fractions
+
+    if isinstance(evaluation, LotteryEvaluation):
+        raise NotApplicable("a lottery is not evaluated exactly, as its probabilities come from floats")
+    mdp, exact = evaluation.mdp, exact_model(evaluation.mdp)
+    chances = simple_fractions(evaluation.policy.probabilities)
+    values = evaluate_in_fractions(exact, chances / segment_sum(chances, mdp.first_pair)[owners(mdp.first_pair)])
+    gain = as_reported(mdp, values.gain, len(mdp.states))
+    parts = mdp, evaluation.policy, evaluation.policy_name, gain, evaluation._values
+    return ExactEvaluation(*parts, exact=values, start=exact.start)
 
 
 def _values_of(mdp: MDP, policy: Policy) -> PolicyValues | StagedValues:

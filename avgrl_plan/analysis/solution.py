@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ..chains.problem import Problem
-from ..display.exact_reports import solution_report
+from ..display.exact_reports import gain_as_a_rate, solution_report
 from ..display.report import Report
 from ..display.result import SOLUTION_SUFFIXES, result_suffix
 from ..display.steps import steps_in_words
@@ -19,11 +19,13 @@ from ..exact.policy_values import PolicyValues
 from ..exact.solver import Optimum
 from ..model.mdp import MDP
 from ..model.policy import Policy
+from ..model.variable_columns import argument_columns
 from ..support.arrays import FEW_ROUNDINGS, Array, Floats, Indices
 from ..support.columns import json_numbers
 from ..support.files import FORMAT_VERSION
 from .by_state import ByState, as_reported, from_start, negated
 from .evaluation import Evaluation
+from .truncation import Ends
 
 if TYPE_CHECKING:
     from ..exact.precise.rational import RationalValues
@@ -92,7 +94,8 @@ class Solution(ByState):
         return as_reported(self.mdp, self._values.action_values, self.mdp.space.pair_count)
 
     @cached_property
-    def _evaluation(self) -> Evaluation:
+    def evaluation(self) -> Evaluation:
+        """Of its policy: the frequencies, the variance and the mean of any expression."""
         values = self._values
         if self.is_exact:
             values = PolicyValues(Problem.of(self.mdp), self.optimum.policy)
@@ -101,7 +104,7 @@ class Solution(ByState):
     @property
     def measures(self) -> dict[str, float]:
         """The long-run means of the model's other measures under the policy, from the start."""
-        return self._evaluation.measures
+        return self.evaluation.measures
 
     @property
     def start_gain(self) -> Any:
@@ -127,6 +130,14 @@ class Solution(ByState):
     def columns_for(self, states: Indices) -> dict[str, list[Any]]:
         return super().columns_for(states) | {"action": self.mdp.space.action_names.take(self.policy.codes[states])}
 
+    def table_for(self, states: Indices) -> dict[str, list[Any]]:
+        return super().table_for(states) | argument_columns(self.mdp, self.policy.codes[states])
+
+    @property
+    def ends(self) -> dict[str, Ends]:
+        """By variable, the shares of time at the two ends of its range. Time at a cut-off end bends the answer."""
+        return self.evaluation.ends
+
     def summary(self) -> dict[str, Any]:
         gain, *bounds = json_numbers([self.start_gain, *self.bounds])
         return {
@@ -134,7 +145,8 @@ class Solution(ByState):
             "objective": self.mdp.objective,
             "gain": gain,
             "bounds": bounds,
-            "measures": self._evaluation.measures_in_json(),
+            "measures": self.evaluation.measures_in_json(),
+            "ends": self.evaluation.ends_in_json(),
             "method": self.method,
             "steps": self.steps,
             "counts": asdict(self.counts),
@@ -157,9 +169,15 @@ class Solution(ByState):
     def report(self) -> Report:
         return solution_report(self)
 
-    def plot(self, path: Any = None) -> Any:
-        """A matplotlib figure of the policy and the bias, also saved to `path` if given."""
+    def plot(self, path: Any = None, **view: Any) -> Any:
+        """A matplotlib figure of the policy and the bias, also saved to `path` if given.
+
+        `along` names one or two variables for the axes, and `at` gives others a value, or several for a panel each.
+        By default it is cut to the states that the policy visits; `whole=True` shows all.
+        """
         from ..display.figures.policy_map import plot_policy
 
-        bias, title = self.if_sure(lambda: self.bias).values, f"optimal policy, gain {float(self.start_gain):.6g}"
-        return plot_policy(self.mdp, self.policy, bias, f"bias ({self.mdp.objective})", title, path)
+        label = "relative cost (bias)" if self.mdp.objective == "cost" else "bias"
+        title = f"optimal policy, {gain_as_a_rate(self.mdp, self.start_gain)}"
+        bias = self.if_sure(lambda: self.bias).values
+        return plot_policy(self.mdp, self.policy, self.evaluation.visited, bias, label, title, path, **view)

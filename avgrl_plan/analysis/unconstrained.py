@@ -90,8 +90,7 @@ def resumed(options: Options, earlier: Solution, mdp: MDP) -> Options:
 
 def _solve_exactly(mdp: MDP, method: str, options: Options) -> Solution:
     """Floats find a policy, which fractions then confirm or improve."""
-    if len(mdp.states) > limits.EXACT_STATES:
-        raise ModelError(f"exact solving is limited to {limits.EXACT_STATES:,} states, not {len(mdp.states):,}")
+    exact = exact_model(mdp)
     from ..exact.precise.rational import solve_in_fractions
 
     problem = Problem.of(mdp)
@@ -100,12 +99,17 @@ def _solve_exactly(mdp: MDP, method: str, options: Options) -> Solution:
         policy, counts, warm_start = in_floats.policy, in_floats.counts, in_floats.warm_start
     except NotConverged:
         policy, counts, warm_start = greedy_policy(problem), Counts(), None
-    exact = in_fractions(mdp)
-    _require_exact_objective(exact)
     values, exact_counts = solve_in_fractions(exact, policy)
     gain, certified = values.gain, np.ones(len(values.gain), bool)
     optimum = Optimum(values.policy, gain, gain, gain, certified, counts + exact_counts, warm_start=warm_start)
     return Solution.of(mdp, method, _policy_of(mdp, optimum), optimum, values, exact.start)
+
+
+def exact_model(mdp: MDP) -> MDP:
+    if len(mdp.states) > limits.EXACT_STATES:
+        raise TooLarge(f"exact solving is limited to {limits.EXACT_STATES:,} states, not {len(mdp.states):,}")
+    _require_exact_objective(exact := in_fractions(mdp))
+    return exact
 
 
 def _require_exact_objective(exact: MDP) -> None:

@@ -1,9 +1,9 @@
-"""A policy over one or two variables in a few lines, such as `queue 3..50: serve(speed=4)`."""
+"""A policy in a few lines, such as `queue 3..50: serve(speed=4)`."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -11,11 +11,15 @@ from ..model.lottery import Lottery
 from ..model.mdp import MDP
 from ..model.names import Names
 from ..model.policy import Policy
-from ..support.arrays import Array, Indices
+from ..model.variable_columns import variables_in
+from ..support.arrays import Array, Floats, Indices
 from ..support.words import FLOAT_DIGITS, number
+from .thresholds import thresholds
 
 LINES_SHOWN = 24  # half a screen
 LINES_COMPARED = 10 * LINES_SHOWN  # enough to tell which variable gives the shorter account
+SHORT_ACCOUNT = 2  # lines, which no search could improve on
+SAMPLED_STATES = 64
 DRAW_DIGITS = 4  # of a probability in a summary
 
 
@@ -47,15 +51,43 @@ def choice_in_words(choice: str | Mapping[str, float], digits: int) -> str:
     return ", ".join(f"{action} {number(100 * chance, digits)}%" for action, chance in choice.items())
 
 
-def policy_runs(mdp: MDP, policy: Policy) -> list[str]:
-    """Runs of one action along a variable; of two variables, along the one that gives fewer runs."""
-    names = list(mdp.variables)
-    if len(names) not in (1, 2):
+def policy_in_lines(mdp: MDP, policy: Policy, visited: Callable[[], Floats | None]) -> list[str]:
+    """The shortest account that is found. `visited` gives the frequencies, which are asked for only if needed."""
+    if not mdp.variables:
         return []
-    axes = [Axis(name, mdp.variables[name]) for name in names]
+    codes, names = choice_codes(policy)
+    runs = _runs(mdp, codes, names)
+    if 0 < len(runs) <= SHORT_ACCOUNT:
+        return runs
+    arguments = policy.is_deterministic and mdp.namespace is not None
+    lines = thresholds(mdp, codes, names, arguments, None)
+    if lines and not 0 < len(runs) <= len(lines):
+        return lines
+    if 0 < len(runs) <= LINES_SHOWN:
+        return runs
+    if (frequency := visited()) is not None and not frequency.all():
+        lines = thresholds(mdp, codes, names, arguments, np.flatnonzero(frequency))
+    if lines:
+        return [*lines, "(in the states that it keeps visiting)"]
+    return [*runs[: LINES_SHOWN - 1], "... (--plot shows the policy)"] if runs else []
+
+
+def _runs(mdp: MDP, codes: Indices, names: Names) -> list[str]:
+    """Runs of one action along a variable; of two that vary, along the one that gives fewer runs."""
+    varying = list(islice(varying_variables(mdp), 3))
+    if len(varying) not in (1, 2):
+        return []
+    axes = [Axis(name, mdp.variables[name]) for name in varying]
     choices = [(axes[0], None)] if len(axes) == 1 else [(axes[1], axes[0]), (axes[0], axes[1])]
-    lines = min((_lines(*choice_codes(policy), along, across) for along, across in choices), key=len)
-    return lines if len(lines) <= LINES_SHOWN else [*lines[: LINES_SHOWN - 1], "... (--plot shows the whole policy)"]
+    return min((_lines(codes, names, along, across) for along, across in choices), key=len)
+
+
+def varying_variables(mdp: MDP) -> Iterator[str]:
+    """Those that are not the same in all states. A sample usually shows it, which spares going over millions."""
+    some = variables_in(mdp, np.random.default_rng(0).integers(len(mdp.states), size=SAMPLED_STATES))
+    for name, values in some.items():
+        if (values != values[0]).any() or (mdp.variables[name] != values[0]).any():
+            yield name
 
 
 class Axis:

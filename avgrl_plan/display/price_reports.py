@@ -11,8 +11,8 @@ from ..model.lottery import Lottery
 from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..support.words import FLOAT_DIGITS, counted, listing, number
-from .exact_reports import TABLE_DIGITS, mean_facts, rows_shown, unit_of_gain
-from .policy_summary import choice_in_words, policy_runs
+from .exact_reports import TABLE_DIGITS, end_facts, mean_facts, notes_on_ends, rows_shown, unit_of_gain
+from .policy_summary import choice_in_words, policy_in_lines
 from .report import Report, ReportTable, shown_rows, under_one_label
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def constrained_report(solution: ConstrainedSolution) -> Report:
         ("bounds", " to ".join(map(repr, solution.bounds))),
         *under_one_label("limits", [_limit_in_words(met, solution.tolerance) for met in solution.constraints]),
         *mean_facts({name: mean for name, mean in solution.measures.items() if name not in limited}),
+        *end_facts(solution.evaluation),
         ("method", f"{solution.method}: {counted(solution.solves, 'solve')} with prices"),
     ]
     if isinstance(solution.policy, Lottery):
@@ -44,12 +45,17 @@ def constrained_report(solution: ConstrainedSolution) -> Report:
         facts += under_one_label("lottery", LOTTERY_IN_WORDS)
     else:
         policies, header = (solution.policy,), ["action"]
-        facts += under_one_label("policy", policy_runs(mdp, solution.policy) or _draws(mdp, solution.policy))
+        facts += under_one_label(
+            "policy",
+            policy_in_lines(mdp, solution.policy, lambda: solution.evaluation.visited) or _draws(mdp, solution.policy),
+        )
     states = np.array(shown_rows(len(mdp.states)))
     actions = ([choice_in_words(choice, TABLE_DIGITS) for choice in policy.named(states)] for policy in policies)
     rows = list(map(list, zip(mdp.states.take(states), *actions, strict=True)))
     table = ReportTable(["state", *header], rows, 1 + len(header), len(mdp.states))
-    return Report(mdp.heading(), facts, [table], rows_shown(len(rows), len(mdp.states)))
+    return Report(
+        mdp.heading(), facts, [table], notes_on_ends(solution.evaluation) + rows_shown(len(rows), len(mdp.states))
+    )
 
 
 def _limit_in_words(constraint: MetConstraint, tolerance: float | None) -> str:
@@ -107,7 +113,7 @@ def discounted_report(solution: DiscountedSolution) -> Report:
         ("long run", f"this policy's gain is {own}, and the optimal gain {optimal}"),
         ("loss", f"{number(solution.loss, PRICE_DIGITS)}  ({unit_of_gain(mdp)})"),
         ("method", f"{solution.method}: {solution.steps}"),
-        *under_one_label("policy", policy_runs(mdp, solution.policy)),
+        *under_one_label("policy", policy_in_lines(mdp, solution.policy, lambda: None)),
     ]
     states = np.array(shown_rows(len(mdp.states)))
     values = (number(value, TABLE_DIGITS) for value in solution.value[states].tolist())

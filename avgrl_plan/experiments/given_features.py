@@ -19,7 +19,8 @@ from ..model.labelled import is_labelled
 from ..model.mdp import MDP
 from ..model.names import ValueNames, is_integer
 from ..model.real_arrays import as_csr, real_array
-from ..support.arrays import EXACT_BELOW, Array, Floats
+from ..model.variable_columns import plain_values
+from ..support.arrays import Floats
 
 Model = MDP | DeclaredSpace
 
@@ -106,20 +107,14 @@ def _states(model: Model) -> Iterator[Any]:
 
 def _with_variables(mdp: MDP) -> Iterator[NamedState]:
     """An array's elements, such as `queue[0]`, come together as a tuple."""
-    columns: dict[str, Any] = {name: _plain(values) for name, values in mdp.variables.items() if "[" not in name}
+    columns: dict[str, Any] = {name: plain_values(values) for name, values in mdp.variables.items() if "[" not in name}
     for array in {name.partition("[")[0] for name in mdp.variables if "[" in name}:
-        elements = [_plain(values) for name, values in mdp.variables.items() if name.startswith(f"{array}[")]
+        elements = [plain_values(values) for name, values in mdp.variables.items() if name.startswith(f"{array}[")]
         columns[array] = zip(*elements, strict=True)
     for name, *values in zip(mdp.states, *columns.values(), strict=True):
         state = NamedState(name)
         vars(state).update(zip(columns, values, strict=True))
         yield state
-
-
-def _plain(values: Array) -> list[Any]:
-    """Whole numbers as integers, so that they can serve as indices."""
-    is_whole = values.dtype.kind == "f" and (values == values.round()).all() and abs(values).max() < EXACT_BELOW
-    return (values.astype(np.int64) if is_whole else values).tolist()
 
 
 def _tiled(model: Model, tiles: Tiles) -> Any:

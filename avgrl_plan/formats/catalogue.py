@@ -32,6 +32,10 @@ FORMATS = {
     "storm": (".prism", ".nm", ".pm", ".sm", ".ma", ".jani"),
 }
 ENVIRONMENT_PREFIX = "gym:"
+_WHY_NOT = {
+    "minimize": "; the file itself says reward or cost",
+    "parameters": ", which has none; a name that you use in --reward, --subject-to or --policy can be set and swept",
+}
 
 
 def load(
@@ -72,16 +76,16 @@ def load(
     for name in get_args(Option):
         value = getattr(source, name)
         if value and name not in file_format.options:
-            reason = "; the file itself says reward or cost" if name == "minimize" else ""
+            reason = _WHY_NOT.get(name, "")
             raise ModelError(f"{path}: the option '{name}' does not apply to this format{reason}")
     mdp = file_format.read(source if "rescale" in file_format.options else replace(source, rescale=None))
     if objective is not None:
         with source.placing_errors():
-            mdp = _with_objective(mdp, objective, minimize)
+            mdp = with_objective(mdp, objective, minimize)
     return mdp.unconstrained() if unconstrained else mdp
 
 
-def _with_objective(mdp: MDP, text: str, minimize: bool) -> MDP:
+def with_objective(mdp: MDP, text: str, minimize: bool) -> MDP:
     from ..language.declarations import with_expression
 
     mdp = with_expression(mdp, text)

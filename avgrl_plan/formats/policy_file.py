@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..errors import ModelError
+from ..errors import ModelError, quoted
 from ..model.choices import Choices, read_choices
 from ..model.lottery import Lottery
 from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..model.validation import sums_to_one
+from ..model.variable_columns import argument_columns, variable_columns
 from ..parsing.yaml_tree import ErrorList, Mapping, read_yaml
+from ..support.arrays import Indices
 from ..support.distinct import distinct_rows
 from ..support.files import read_text
 from .yaml_model import read_policy
@@ -32,14 +35,23 @@ def load_policy(mdp: MDP, path: Path) -> Policy | Lottery:
         return _lottery(mdp, document["lottery"], path)
     if choices := _solved_choices(document):
         return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
-    entry, name, errors = read_yaml(path), path.stem, ErrorList(path)
-    if choices := _solved_choices(entry):
+    if choices := _solved_choices(tree := read_yaml(path)):
         return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
-    while isinstance(entry, Mapping) and len(entry) == 1:  # the entry may keep its name, and `policies:` above that
+    return written_policy(mdp, *unwrapped(tree, path.stem, mdp.states.positions), path)
+
+
+def unwrapped(entry: Any, name: str, states: Container[str]) -> tuple[Any, str]:
+    """An entry may keep its name, and `policies:` above that."""
+    while isinstance(entry, Mapping) and len(entry) == 1:
         ((key, inner),) = entry.items()
-        if isinstance(inner, str) or key in mdp.states.positions:
+        if isinstance(inner, str) or key in states:
             break
         name, entry = key, inner
+    return entry, name
+
+
+def written_policy(mdp: MDP, entry: Any, name: str, path: Path) -> Policy:
+    errors = ErrorList(path)
     with errors.at(getattr(entry, "line", 1)):
         policy = read_policy(mdp, entry, path, name)
     errors.check()
@@ -81,7 +93,10 @@ def _from_table(mdp: MDP, path: Path) -> Policy:
     from ..parsing.table import read_table
     from ..parsing.table_header import Columns
 
-    table = read_table(path, Columns(["state", "action"], optional_numbers=["probability", "gain", "bias", "value"]))
+    nothing = np.zeros(0, np.intp)
+    spelled_out = [*variable_columns(mdp, nothing), *argument_columns(mdp, nothing)]
+    numbers = ["probability", "gain", "bias", "value"]
+    table = read_table(path, Columns(["state", "action"], optional_numbers=numbers, together=spelled_out))
     (states, state), (actions, action) = table.names("state"), table.names("action")
     weights = table.numbers("probability") if "probability" in table else np.ones(len(state))
     first, group = distinct_rows([state, action], len(state))
@@ -97,4 +112,20 @@ def _from_table(mdp: MDP, path: Path) -> Policy:
     code = np.array([mdp.space.action_names.positions.get(name, -1) for name in actions])[action]
     for row in np.flatnonzero((index < 0) | (code < 0))[:1]:
         read_choices(mdp.space, {states[state[row]]: actions[action[row]]}, place)  # for its message
+    _require_same_arguments(mdp, table, code)
     return Policy.checked(mdp.space, Choices(index, code, weights), place)
+
+
+def _require_same_arguments(mdp: MDP, table: Any, code: Indices) -> None:
+    """The column `action` decides, so an edit to an argument's column alone must not pass in silence."""
+    for heading, wanted in argument_columns(mdp, code).items():
+        if heading not in table:
+            continue
+        if any(isinstance(value, str) for value in wanted):
+            differs = np.array(table.texts(heading)) != np.array([value or "" for value in wanted])
+        else:
+            numbers = np.array(wanted, float)
+            differs = ~np.isclose(table.numbers(heading, blank="0"), numbers, atol=0) & ~np.isnan(numbers)
+        for row in np.flatnonzero(differs)[:1]:
+            action = quoted(mdp.space.action_names[code[row]])
+            raise ModelError(f"{table.place(row)}{heading} disagrees with the action, {action}; change both")

@@ -25,7 +25,7 @@ RULE_KEYS = HEADER_KEYS | {"parameters", "variables", "where", "let", "actions"}
 
 def read(source: ModelFile) -> MDP:
     data = read_bytes(source.path, limits.YAML_BYTES)
-    document = _document(source, data)
+    document = document_of(source, data)
 
     listed_policies, line = document.get("policies"), document.line_of("policies")
     options, options_line = document.get("options"), document.line_of("options")
@@ -42,7 +42,7 @@ def read(source: ModelFile) -> MDP:
         mdp = source.build(partial(_listed_draft, source, data, unread))
     errors, policies, unfit = ErrorList(source.path), {}, {}
     for key, node, its_line in declared:
-        mdp = _with_declarations(mdp, key, node, its_line, errors)
+        mdp = with_declarations(mdp, key, node, its_line, errors)
     with errors.at(line):
         for name, entry, line in mapping(listed_policies, "'policies'").entries() if listed_policies else ():
             # One that was written for other parameters is an error only when it is used.
@@ -59,14 +59,6 @@ def read(source: ModelFile) -> MDP:
     return _with_options(mdp, options, options_line, source) if options else mdp
 
 
-def default_parameters(path: Path) -> dict[str, Any]:
-    """Those of a file in the rule form, found without building its model."""
-    from ..language.reading.program import Program
-
-    document = _document(ModelFile(path), read_bytes(path, limits.YAML_BYTES))
-    return Program(path, document, {}, exact=False).constants if "variables" in document else {}
-
-
 def _with_options(mdp: MDP, node: Any, line: int, source: ModelFile) -> MDP:
     from .option_entries import read_options
 
@@ -79,7 +71,7 @@ def _with_options(mdp: MDP, node: Any, line: int, source: ModelFile) -> MDP:
     return replace(mdp, options=dict(options) if is_checked_now else options)
 
 
-def _with_declarations(mdp: MDP, key: str, node: Any, line: int, errors: ErrorList) -> MDP:
+def with_declarations(mdp: MDP, key: str, node: Any, line: int, errors: ErrorList) -> MDP:
     from ..language.constraint_text import with_constraints
     from ..language.declarations import with_measure
 
@@ -94,7 +86,7 @@ def _with_declarations(mdp: MDP, key: str, node: Any, line: int, errors: ErrorLi
 
 
 def _listed_draft(source: ModelFile, data: bytes, unread: list[Mapping], exact: bool) -> Draft:
-    return listed.listed_draft(source, unread.pop() if unread else _document(source, data), exact)
+    return listed.listed_draft(source, unread.pop() if unread else document_of(source, data), exact)
 
 
 def read_policy(mdp: MDP, entry: Any, path: Path, name: str) -> Policy:
@@ -105,7 +97,7 @@ def read_policy(mdp: MDP, entry: Any, path: Path, name: str) -> Policy:
     return rule_policy(mdp, entry)
 
 
-def _document(source: ModelFile, data: bytes) -> Mapping:
+def document_of(source: ModelFile, data: bytes) -> Mapping:
     tree, errors = parse_yaml(data, source.path), ErrorList(source.path)
     with errors.at(getattr(tree, "line", 1)):
         document = keywords(tree, listed.TOP_KEYS | RULE_KEYS, "a model")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ..model.choices import Choices, completed
 from ..model.mdp import MDP
 from ..model.measure import Label
 from ..model.policy import Policy
+from ..model.space import Space
 from ..parsing.numerals import parse_number
 from ..parsing.yaml_tree import QUOTE_HINT, LineError, Mapping, Sequence, keywords, scalar
 from ..support.arrays import Indices, Mask
@@ -25,27 +26,35 @@ from .reading.grid import Grid
 from .state_columns import StateColumns
 
 
-def rule_policy(mdp: MDP, rules: Sequence) -> Policy:
+class Ruled(Protocol):
+    """A model; or some states of one in the rule form, before anything is expanded."""
+
+    @property
+    def space(self) -> Space: ...
+
+    @property
+    def namespace(self) -> Any: ...
+
+
+def rule_policy(mdp: Ruled, rules: Sequence) -> Policy:
     choices, waiting = _matched(mdp, rules, must_be_available=True)
     if len(undecided := waiting[np.diff(mdp.space.offered(waiting)[1]) > 1]):
         raise ModelError(
-            f"no rule matches state {quoted(mdp.states[undecided[0]])}; end with a rule that has no 'when'"
+            f"no rule matches state {quoted(mdp.space.states[undecided[0]])}; end with a rule that has no 'when'"
         )
     return Policy(mdp.space, choices=completed(mdp.space, choices, lambda state: ""))
 
 
-def partial_choices(mdp: MDP, rules: list[Any]) -> Choices:
+def partial_choices(mdp: Ruled, rules: list[Any]) -> Choices:
     """Only where a rule matches, and its action is available."""
     return _matched(mdp, rules, must_be_available=False)[0]
 
 
-def _matched(mdp: MDP, rules: list[Any], must_be_available: bool) -> tuple[Choices, Indices]:
+def _matched(mdp: Ruled, rules: list[Any], must_be_available: bool) -> tuple[Choices, Indices]:
     """And the states that no rule matches."""
     has_conditions = any("when" in map(str.lower, node) for node in rules if isinstance(node, Mapping))
-    if mdp.namespace is None and not mdp.variables and (has_conditions or must_be_available):
-        raise ModelError("rules need a model with variables; write this policy as 'state: action' entries")
-    namespace = mdp.namespace or StateColumns(mdp.variables, _labels(mdp))
-    waiting = np.arange(len(mdp.states))
+    namespace = mdp.namespace or _columns(mdp, has_conditions)
+    waiting = np.arange(len(mdp.space.states))
     chosen = [Choices(waiting[:0], waiting[:0], np.zeros(0))]
     for node in rules:
         if node is not rules[-1] and isinstance(node, Mapping) and "when" not in map(str.lower, node):
@@ -61,12 +70,18 @@ def _matched(mdp: MDP, rules: list[Any], must_be_available: bool) -> tuple[Choic
     return joined_rows(chosen), waiting
 
 
+def _columns(mdp: Any, has_conditions: bool) -> StateColumns:
+    if has_conditions and not mdp.variables:
+        raise ModelError("rules need a model with variables; write this policy as 'state: action' entries")
+    return StateColumns(mdp.variables, _labels(mdp))
+
+
 def _labels(mdp: MDP) -> dict[str, Mask]:
     labels = {name: measure for name, measure in mdp.measures.items() if isinstance(measure, Label)}
     return {name: label.holds(mdp.transitions) for name, label in labels.items()}
 
 
-def _choices(mdp: MDP, rule: Mapping, states: Indices, must_be_available: bool) -> Iterator[Choices]:
+def _choices(mdp: Ruled, rule: Mapping, states: Indices, must_be_available: bool) -> Iterator[Choices]:
     if "do" not in rule:
         raise ModelError("the rule needs 'do'")
     calls = rule["do"] if isinstance(rule["do"], Mapping) else {scalar(rule["do"], "'do'"): "1"}
@@ -77,11 +92,13 @@ def _choices(mdp: MDP, rule: Mapping, states: Indices, must_be_available: bool) 
             code = _action_codes(mdp.namespace, call, states, rule.line_of("do"))
         offered = (code >= 0) & mdp.space.offers(states, np.maximum(code, 0))
         if must_be_available and not offered.all():
-            raise ModelError(f"{quoted(call)} is not available in state {quoted(mdp.states[states[~offered][0]])}")
+            raise ModelError(
+                f"{quoted(call)} is not available in state {quoted(mdp.space.states[states[~offered][0]])}"
+            )
         yield Choices(states[offered], code[offered], np.full(offered.sum(), parse_number(chance)))
 
 
-def _plain_codes(mdp: MDP, call: str, states: Indices, line: int) -> Indices:
+def _plain_codes(mdp: Any, call: str, states: Indices, line: int) -> Indices:
     """In a model without rules: an action's name or, if they are all integers, an expression for one. -1 for none."""
     space = mdp.space
     if call in space.action_names.positions or space.numbers_by_code is None:

@@ -46,9 +46,9 @@ def _from_floats(mdp: MDP) -> MDP:
         mdp.space,
         transitions.first_outcome,
         transitions.successor,
-        _fractions(transitions.probability),
+        simple_fractions(transitions.probability),
         {name: measure.map(_amounts_in_fractions) for name, measure in mdp.measures.items()},
-        start=_fractions(mdp.start),
+        start=simple_fractions(mdp.start),
         timing=replace(mdp.timing, duration=None if duration is None else _amounts_in_fractions(duration)),
     )
     return _with_numbers(mdp, MDP.from_draft(draft))
@@ -59,10 +59,10 @@ def _with_numbers(mdp: MDP, exact: MDP) -> MDP:
 
 
 def _amounts_in_fractions(amounts: Amounts) -> Amounts:
-    return amounts.map(_fractions)
+    return amounts.map(simple_fractions)
 
 
-def _fractions(values: Floats) -> Array:
+def simple_fractions(values: Floats) -> Array:
     return np.array(list(map(_fraction, values.tolist())), object)
 
 

@@ -8,11 +8,13 @@ from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from .. import limits
 from ..errors import ModelError, quoted, suggestion
 from ..graph.transition_graph import TransitionGraph
 from ..graph.transitions import Transitions
-from ..support.arrays import Array, Floats, Indices, freeze_within, frozen, owners
+from ..support.arrays import Array, Floats, Indices, Mask, freeze_within, frozen, owners
 from ..support.frozen_mapping import LazyMapping, as_frozen
 from ..support.garbage import gc_paused
 from ..support.words import counted
@@ -255,6 +257,18 @@ class MDP:
 
     def outcome_rewards(self) -> Floats:
         return self.payments().each_outcome(self.transitions)
+
+    def outcome_rates(self) -> Floats:
+        """The part of the objective that is paid for each unit of time."""
+        return self._measure(None).rate.each_outcome(self.transitions)
+
+    @cached_property
+    def takes_random_time(self) -> Mask:
+        """By pair. Such a time is exponential; any other is just its mean."""
+        exponential, endless = self.timing.exponential, self.timing.endless
+        if exponential is None:
+            return frozen(np.zeros(self.space.pair_count, bool))
+        return exponential if endless is None else frozen(exponential & ~endless)
 
     def outcome_durations(self) -> Floats | None:
         return None if self.timing.duration is None else self.timing.duration.each_outcome(self.transitions)

@@ -81,6 +81,9 @@ class Table:
         names, renumbered = factorize(_spelled_alike(tidy, known), known)
         return names, renumbered[codes]
 
+    def texts(self, column: str) -> list[str]:
+        return [from_spreadsheet(text.strip()) for text in self._columns[column].to_pylist()]
+
     def numbers(self, column: str, exact: bool = False, blank: str = "") -> Array:
         """An empty cell counts as `blank`."""
         return self._notation.numbers(self._columns[column], lambda row: f"{self.place(row)}{column}: ", exact, blank)

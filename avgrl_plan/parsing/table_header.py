@@ -54,6 +54,7 @@ class Columns(NamedTuple):
     optional_numbers: Sequence[str] = ()
     optional_names: Sequence[str] = ()
     given: Mapping[str, str] | None = None  # by role, the user's heading; None if the user cannot give any
+    together: Sequence[str] = ()  # headings that are their own roles if all are there, whatever else they might mean
 
     @property
     def required(self) -> list[str]:
@@ -90,7 +91,10 @@ def find_header(candidates: Iterable[tuple[int, str, list[str]]], path: object, 
     known = {word: role for role in free for word in (bare(role), *SYNONYMS.get(role, "").split())} | given
     nearest: tuple[int, list[str], list[str]] = 1, [], columns.required
     for line, separator, cells in candidates:
-        roles = [known.get(bare(cell)) for cell in cells]
+        own = set(columns.together) if set(columns.together) <= {cell.strip() for cell in cells} else set()
+        roles = [cell.strip() if cell.strip() in own else known.get(bare(cell)) for cell in cells]
+        if any(role not in roles for role in columns.required):  # a variable may be named like a short heading
+            roles = [known.get(bare(cell)) for cell in cells]
         if not (missing := [role for role in columns.required if role not in roles]):
             for heading in given.keys() - set(map(bare, cells)):
                 raise ModelError(f"{path}:{line}: there is no column {quoted(heading)}{suggestion(heading, cells)}")

@@ -5,16 +5,17 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import __version__
-from ..errors import ModelError
 from ..support import progress
+from ..support.cluster import Cluster
 from ..support.columns import json_numbers
-from ..support.executors import Cluster, Executor, Threads
+from ..support.executors import Executor, Threads
 from ..support.parallel import cores
 from ..support.statistics import mean_and_error
 from .folder import StudyFolder
 from .results import Study
 from .spec import Cell, Spec
+
+RESUMING = ". Finished cells are saved; run the study again to resume"
 
 
 class Shared(NamedTuple):
@@ -26,7 +27,6 @@ class Shared(NamedTuple):
     metrics: list[str]
     curve: str
     threads: int  # for one cell's runs
-    version: str
 
 
 def study(spec: str | Path, out: str | Path, *, workers: int | None = None, scheduler: str | None = None) -> Study:
@@ -35,11 +35,11 @@ def study(spec: str | Path, out: str | Path, *, workers: int | None = None, sche
     `scheduler` is the address of a Dask scheduler; without one, the cells run on this machine's cores.
     """
     asked, folder = Spec(spec), StudyFolder(out)
-    executor: Executor = Cluster(scheduler) if scheduler else Threads(workers)
+    executor: Executor = Cluster(scheduler, RESUMING) if scheduler else Threads(workers)
     folder.claim(asked)
     if missing := folder.missing():
         threads = 1 if scheduler else max(1, (workers or cores()) // len(missing))
-        shared = Shared(asked.cells, asked.runs, asked.seed, asked.metrics, asked.curve, threads, __version__)
+        shared = Shared(asked.cells, asked.runs, asked.seed, asked.metrics, asked.curve, threads)
         total, done = len(asked.cells), len(asked.cells) - len(missing)
         progress.report(f"{asked.name}: {done:,} of {total:,} cells", done / total)
         for i, result in executor.run(run_cell, shared, missing):
@@ -58,8 +58,6 @@ def load_study(folder: str | Path) -> Study:
 
 def run_cell(shared: Shared, index: int) -> dict[str, Any]:
     """All cells use the same seeds, so each equals a call of `learn` or `plan`."""
-    if shared.version != __version__:
-        raise ModelError(f"a worker has avgrl-plan {__version__}, but the study runs on {shared.version}")
     with progress.watching(None):
         trial = shared.cells[index].trial()
         runs = trial.run(shared.runs, shared.seed, shared.threads, policy_curve=shared.curve == "policy_gain")

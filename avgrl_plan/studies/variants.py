@@ -12,9 +12,8 @@ from .. import limits
 from ..errors import ModelError, quoted
 from ..experiments.oracle import Oracle
 from ..experiments.simulation import Subject, load_or_simulate
-from ..formats.bundled import locate
-from ..formats.catalogue import ENVIRONMENT_PREFIX, FORMATS
-from ..formats.yaml_model import default_parameters
+from ..formats.catalogue import ENVIRONMENT_PREFIX
+from ..formats.rule_source import RuleSource
 from ..incremental.settings import as_typed
 from ..language.expressions.syntax import as_text
 from ..model.mdp import MDP
@@ -87,9 +86,8 @@ def _values(source: str | Path, name: str, node: Any) -> list[Any]:
 def _usual_depth(source: str | Path, name: str) -> float:
     if str(source).startswith(ENVIRONMENT_PREFIX):
         return math.inf  # nothing tells what an environment takes
-    path = locate(source)
-    is_yaml = path.suffix.lower() in ("", *FORMATS["yaml_model"])
-    return _depth(default_parameters(path).get(name)) if is_yaml else 0
+    rules = RuleSource.of(source)
+    return 0 if rules is None else _depth(rules.program({}).constants.get(name))
 
 
 def _depth(value: Any) -> int:

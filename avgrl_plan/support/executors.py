@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from itertools import islice
 from typing import Any, Protocol
 
-from ..errors import Error, ModelError, missing_extra
-from . import progress
+from ..errors import ModelError
 from .parallel import cores
 
 MOST_THREADS = 256  # more would only take memory
 QUEUED_JOBS = 4  # for each thread: none waits for work, and a huge study is not queued all at once
-CONNECTING_SECONDS = 10  # a scheduler that is up answers at once
 
 _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
 
@@ -66,35 +63,3 @@ class Threads:
             finally:
                 abandoned.set()
                 pool.shutdown(cancel_futures=True)
-
-
-class Cluster:
-    """A Dask scheduler. Its workers run whatever they are sent, and so does this process: it must be trusted."""
-
-    def __init__(self, address: str) -> None:
-        self.address = address
-
-    def run(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-        try:
-            import cloudpickle
-            from distributed import Client, KilledWorker, as_completed
-        except ImportError:
-            raise missing_extra("running on a cluster", "cluster") from None
-        try:
-            client = Client(self.address, timeout=CONNECTING_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise ModelError(f"cannot reach a Dask scheduler at {self.address}: {error}") from None
-        with client, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            progress.report("waiting for a worker")
-            client.wait_for_workers(1)
-            # As a task, unlike scattered data, it survives the death of every worker that holds it.
-            sent = client.submit(cloudpickle.loads, cloudpickle.dumps(shared), pure=False)
-            position = {client.submit(function, sent, job, pure=False): i for i, job in enumerate(jobs)}
-            try:
-                for future in as_completed(position, loop=client.loop):
-                    yield position.pop(future), future.result()
-            except (KilledWorker, OSError, CancelledError) as error:
-                raise Error(
-                    f"the cluster failed: {error}. Finished cells are saved; run the study again to resume"
-                ) from None

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import codecs
-import csv
 import gzip
 import io
 import json
 import os
-import re
 import secrets
 import shutil
 import zlib
@@ -20,6 +18,7 @@ from typing import IO, Any
 
 from .. import limits
 from ..errors import ModelError
+from .cells import FORMULA, csv_rows
 
 FORMAT_VERSION = 1  # of models, results and study folders
 BLOCK_BYTES = 16_000_000  # of text, which takes some ten times as much once it is split
@@ -28,7 +27,6 @@ LONGEST_ROW = 1_000_000  # bytes
 _inputs: ContextVar[list[Path] | None] = ContextVar("inputs", default=None)
 
 # A spreadsheet would run such a cell as a formula. Cells that already start with apostrophes get one more.
-_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d*\.?\d+(?:[eE][+-]?\d+|/\d+)?\Z))")
 
 
 def as_path(path: Any) -> Path:
@@ -173,21 +171,14 @@ def write_parts(path: str | Path, parts: Iterable[str]) -> None:
 
 def write_csv(path: str | Path, parts: Iterable[Mapping[str, Sequence[Any]]]) -> None:
     """Each part has the columns of some rows."""
+    separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
     with replacing(path) as file:
-        writer = csv.writer(file, "excel-tab" if Path(path).suffix.lower() == ".tsv" else "excel")
         for i, columns in enumerate(parts):
             if i == 0:
-                writer.writerow(_as_text(list(columns)))
-            writer.writerows(zip(*map(_as_text, columns.values()), strict=True))
-
-
-def _as_text(cells: Sequence[Any]) -> Sequence[Any]:
-    if str not in set(map(type, cells)):
-        return cells
-    risky = {cell for cell in set(cells) if isinstance(cell, str) and _FORMULA.match(cell)}
-    return ["'" + cell if cell in risky else cell for cell in cells] if risky else cells
+                file.write(csv_rows([[heading] for heading in columns], separator))
+            file.write(csv_rows(list(columns.values()), separator))
 
 
 def from_spreadsheet(cell: str) -> str:
     """Undo the apostrophe that keeps a name from being run as a formula."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell

@@ -12,7 +12,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
@@ -110,9 +110,21 @@ def compile_now(function: Function, allocates: bool = True, cache: bool = True) 
         # at each step: on Access-Control, counting makes Differential Q 2.0 times as slow, and RVI Q 2.7 times.
         options["_nrt"] = False
     try:
-        return cast(Function, numba.njit(cache=cache, **options)(function))
+        compiled = numba.njit(cache=cache, **options)(function)
     except RuntimeError:  # no writable cache folder
         return cast(Function, numba.njit(**options)(function))
+    compiled._cache.save_overload = _if_there_is_room(compiled._cache.save_overload)  # numba has no public way
+    return cast(Function, compiled)
+
+
+def _if_there_is_room(save: Callable[..., None]) -> Callable[..., None]:
+    """A full disk only means compiling again next time."""
+
+    def try_to_save(*arguments: Any) -> None:
+        with suppress(OSError):
+            save(*arguments)
+
+    return try_to_save
 
 
 def compiled_so_far() -> int:

@@ -30,6 +30,24 @@ SAMPLES = {
     "model.trew": "2 3 2\n0 0 1 8\n0 1 0 1\n",
     "policy.txt": "working: {run: 1/2, service: 1/2}\nbroken: repair\n",
     "data.log": "state,action,reward,next_state,probability\na,x,1,b,0.5\nb,x,0,a,1\na,y,2,a,0.5\n",
+    "options.yaml": """
+variables: {x: 0..3}
+actions: {up: {when: x < 3, next: {x: x + 1}}, home: {reward: x, next: {x: 0}}}
+options:
+  far: {start: {x: 0}, policy: [{when: x < 2, do: up}, {do: {up: 1/2, home: 1/2}}], stop: [x=3]}
+  near: {policy: {x=0: up, x=1: home}, stop: {x=1: 0.5, x=0: 1}}
+""",
+    "several.spec": """
+models: [{model: inventory, label: a, parameters: {capacity: [2, 3], mean_demand: 1..2}}]
+curve: policy_gain
+methods:
+  - {algorithm: differential-q, features: [none, [1, stock], {tiles: 2, low: 0, high: [3], over: stock}]}
+  - {algorithm: rvi-q, mode: plan, sampling: stock + 1}
+""",
+    "simulator.spec": "model: puckworld\nmethods: [{algorithm: lstd, policy: {up: 1}, features: {tiles: 1, tilings: 2}}]",
+    "features.text": "1, max(stock, 2) ** 2, [stock == k for k in range(3)], units",
+    "policy.rules": "- {when: stock < level, do: order(units=level - stock)}\n- do: {order(units=0): 1}\n",
+    "policy.table": "state,action,stock,units\nstock=0,order(units=1),0,1\nstock=1,order(units=0),1,0\n",
     "study.spec": bundled("studies")["prediction"].read_text().replace("[0.025, 0.05, 0.1, 0.2, 0.4]", "0.1"),
 }
 READERS = {
@@ -37,6 +55,11 @@ READERS = {
     ".trew": lambda path: ap.load(path.with_suffix(".tra")),
     ".log": ap.read_log,
     ".spec": Spec,
+    ".text": lambda path: ap.learn(ap.load("inventory", {"capacity": 3}), features=path.read_text(), steps=5),
+    ".rules": lambda path: ap.sweep(
+        "inventory", "level", [2], policy=path.rename(path.with_suffix(".yaml")), gap=False
+    ),
+    ".table": lambda path: ap.evaluate(ap.load("inventory", {"capacity": 1}), path.rename(path.with_suffix(".csv"))),
 }
 
 
@@ -62,7 +85,7 @@ def test_damaged_files(write, name):
                 warnings.simplefilter("ignore", ap.ModelWarning)
                 READERS.get(path.suffix, ap.load)(path)
         except (ap.ModelError, ap.NotApplicable) as error:
-            assert path.stem in str(error), text
+            assert re.search(rf"{path.stem}|inventory.yaml|parameter", str(error)), text
             refused += 1
         except Exception as error:
             pytest.fail(f"{error!r} on\n{text}")

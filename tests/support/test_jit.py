@@ -1,5 +1,9 @@
 """When a kernel is compiled."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -44,3 +48,17 @@ def test_a_block_may_decide(compiled):
     with jit.compiling(always=True):
         jit.kernel(total)(np.ones(1))
     assert compiled == [total]
+
+
+def test_a_full_disk_under_the_cache_stops_nothing(tmp_path):
+    script = """
+import resource, signal
+import avgrl_plan as ap
+from avgrl_plan.support.jit import compiling
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+with compiling(always=True):
+    print(ap.evaluate(ap.MDP.from_arrays([[0, 1], [1, 0]], [1, 3])).start_gain)
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-B", "-c", script], env=environment, text=True) == "2.0\n"

@@ -96,9 +96,12 @@ def whole_draft(namespace: Namespace) -> Draft:
     return _draft(namespace, pieces())
 
 
-def draft_of_pairs(namespace: Namespace, states: Indices, codes: Indices) -> Draft:
-    """The model with only these pairs, which are in order and leave out no state. Outcomes that end alike are one."""
-    expander = Expander(namespace.rules, namespace.states, by_payment=False)
+def draft_of_pairs(namespace: Namespace, states: Indices, codes: Indices, by_payment: bool = False) -> Draft:
+    """The model with only these pairs, which are in order and leave out no state.
+
+    Outcomes that end alike are one, unless they are told apart `by_payment`.
+    """
+    expander = Expander(namespace.rules, namespace.states, by_payment)
     pieces = expander.of_pairs(namespace.states.cells_of(states), codes)
     return _draft(namespace, (piece._replace(row=states[piece.row]) for piece in pieces))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...model.names import Names
+from ...model.variable_columns import plain_values
 from ...support.arrays import Array, Indices, Mask, frozen
 from ...support.frozen_mapping import LazyMapping
 from ..expressions.arithmetic import value_in
@@ -69,8 +71,45 @@ class Namespace:
         return LazyMapping({element: partial(self._readable, element) for element in self.rules.grid.domains})
 
     def _readable(self, element: str) -> Array:
-        values = self.rules.grid.values(element, self.states.cells_of(np.arange(len(self.states))))
-        return frozen(self.rules.program.root.symbols.names(values) if is_named(values) else values)
+        return frozen(self.values_of(element, np.arange(len(self.states))))
+
+    def values_of(self, element: str, states: Indices) -> Array:
+        return self._with_names(self.rules.grid.values(element, self.states.cells_of(states)))
+
+    def _with_names(self, values: Array) -> Array:
+        return self.rules.program.root.symbols.names(values) if is_named(values) else values
+
+    def ends_of(self, element: str) -> tuple[float, float] | None:
+        """The least and greatest value that the file allows, unless they are names."""
+        domain = self.rules.grid.domains[element]
+        if domain.is_named:
+            return None
+        span = domain.interval(0, domain.size - 1)
+        return float(span.low), float(span.high)
+
+    def parameter_at_top(self, element: str) -> tuple[str, float] | None:
+        """The one parameter that the top of its range is written with, and its value."""
+        program = self.rules.program
+        declared = program.document["variables"].get(element.partition("[")[0])
+        text = (
+            next((value for key, value in declared.items() if key.lower() == "values"), "")
+            if isinstance(declared, dict)
+            else declared
+        )
+        words = re.findall(r"\w+", text.partition("..")[2].partition(" step ")[0]) if isinstance(text, str) else []
+        names = [word for word in words if word in program.constants and not isinstance(program.constants[word], list)]
+        return (names[0], float(program.constants[names[0]])) if len(names) == 1 else None
+
+    @cached_property
+    def argument_labels(self) -> dict[str, Array]:
+        """By element, its value or name for each code; None where an action has no such argument."""
+        labels: dict[str, Array] = {}
+        for recipe in self.rules.recipes:
+            grid = recipe.action.arguments
+            for element in grid.domains:
+                values = plain_values(self._with_names(grid.values(element, np.arange(grid.size))))
+                labels.setdefault(element, np.full(self.rules.codes, None, object))[recipe.codes] = values
+        return labels
 
     @cached_property
     def arguments(self) -> dict[str, Any]:

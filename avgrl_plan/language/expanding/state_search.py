@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..branching.draws import TooManyRows
 from ..reading.rules import Rules
 from .allowed_cells import allowed_cells, meets_where
 from .pair_outcomes import Slice
-from .pieces import Expander
+from .pieces import Expander, Piece
 from .states import States
 
 SAMPLED_CELLS = 10_000  # of a grid that is past the limit, to see at once whether `where` leaves too many
@@ -29,12 +29,14 @@ ROUND_TRANSITIONS = 10_000  # take about as long as the Python in one round of t
 
 # From some cells, all that they can reach, found without expanding them; or None if that cannot be done.
 Shortcut = Callable[[Rules, Indices], Indices | None]
+# For some cells in order, the pairs to follow: each one's position among the cells, and its code.
+Chooser = Callable[[Indices], tuple[Indices, Indices]]
 
 
 def find_states(rules: Rules, shortcut: Shortcut) -> States:
     if rules.program.only_reachable:
         try:
-            return States(rules.grid, _reachable_cells(rules, shortcut))
+            return States(rules.grid, reachable_cells(rules, shortcut))
         except TooManyRows as excess:
             raise excess.in_one_pair() from None
     if rules.where is None:
@@ -86,10 +88,10 @@ def _require_few_enough(states: float) -> None:
         raise ModelError(f"'where' leaves more than {limits.STATES:,} states, which is the limit")
 
 
-def _reachable_cells(rules: Rules, shortcut: Shortcut) -> Indices:
+def reachable_cells(rules: Rules, shortcut: Shortcut, choose: Chooser | None = None) -> Indices:
     """Breadth first. A cell that `where` rules out is not entered; expanding the model then names the way to it."""
     every_cell = States(rules.grid)
-    search = _Search(rules, Expander(rules, every_cell, by_payment=False))
+    search = _Search(rules, Expander(rules, every_cell, by_payment=False), choose)
     start, _ = start_of(rules, every_cell, first_allowed_cell(rules))
     frontier, steps = search.enter(start, start)
     has_tried_shortcut = False
@@ -109,8 +111,8 @@ class _Search:
     """Along a queue the frontier is one cell, for thousands of rounds. So a small one is *extended* by guesses:
     the cells that would follow if the step that led to each of its cells were taken again and again."""
 
-    def __init__(self, rules: Rules, expander: Expander) -> None:
-        self._rules, self._expander = rules, expander
+    def __init__(self, rules: Rules, expander: Expander, choose: Chooser | None) -> None:
+        self._rules, self._expander, self._choose = rules, expander, choose
         self.seen = _CellSet()
         self.transitions = 0  # of the cells that have been left
         self._cells_left = 0
@@ -165,7 +167,7 @@ class _Search:
 
     def _edges(self, cells: Indices, counted: bool = True) -> tuple[Indices, Indices]:
         sources, targets = [cells[:0]], [cells[:0]]
-        for row, _, expanded in self._expander.of_cells(cells):
+        for row, _, expanded in self._pieces(cells):
             source, target = cells[row[expanded.outcomes.pair]], expanded.outcomes.successor
             if counted:  # then one way to each target is all that is needed
                 self._count(len(target))
@@ -174,6 +176,14 @@ class _Search:
             sources.append(source)
             targets.append(target)
         return np.concatenate(sources), np.concatenate(targets)
+
+    def _pieces(self, cells: Indices) -> Iterator[Piece]:
+        if self._choose is None:
+            return self._expander.of_cells(cells)
+        order = np.argsort(cells)
+        rows, codes = self._choose(cells[order])
+        pieces = self._expander.of_pairs(cells[order][rows], codes)
+        return (piece._replace(row=order[rows[piece.row]]) for piece in pieces)
 
     def _count(self, transitions: int) -> None:
         self.transitions += transitions
