@@ -50,6 +50,9 @@ class _Describer:
         if values.dtype.kind not in "Ub":
             return values.astype(float)
         known = self.value_names.setdefault(name, [])
+        if not known and self._mdp.namespace is not None:  # in the file's order
+            domain = self._mdp.namespace.rules.grid.domains[name]
+            known += domain.labels(np.arange(domain.size))
         distinct, first, position = np.unique(values, return_index=True, return_inverse=True)
         known += [value for value in distinct[np.argsort(first)].tolist() if value not in known]
         return np.array(list(map(known.index, distinct.tolist())), float)[position]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ class ObservedSpace:
             return chances
         for action, chance in choice.items():
             chances[self.pair(0, action)] = chance
-        if not (min(chances) >= 0 and sums_to_one(np.array(sum(chances)))):
+        are_numbers = all(isinstance(chance, float | Real) and chance >= 0 for chance in chances)
+        if not (are_numbers and sums_to_one(np.array(sum(chances)))):
             raise ModelError(f"a policy's probabilities must be at least 0 and sum to 1, unlike {quoted(choice)}")
         return chances

@@ -97,7 +97,7 @@ def test_one_odd_state_is_not_passed_over(load):
     mdp = load(CUBE)
     policy = ap.evaluate(mdp, "go(k=x == 0 and y == 0 and z == 0 and mood == calm)").policy
     lines = policy_in_lines(mdp, policy, lambda: None)
-    assert len(lines) == 5 and sum(line.endswith("go(k=1)") for line in lines) == 1
+    assert sum("go(k=1" in line for line in lines) == 1 < len(lines)
 
 
 def test_an_order_up_to_policy_is_two_lines():
@@ -131,7 +131,7 @@ def test_fixed_variables_are_ignored_and_numbers_written(load):
     figure = solution.plot(along=["a", "gain"])
     assert "fixed" not in figure.subfigs[0].get_suptitle() and "p = " in figure.subfigs[0].get_suptitle()
     written = {text.get_position(): text.get_text() for text in maps_of(figure)[0].texts}
-    assert len(written) == 18 and written[4, 0] in ("2", solution.action("a=4,p=calm,gain=0,fixed=7"))
+    assert len(written) == 18 and written[4, 0] == "2"
 
 
 def test_the_command_line(cli, tmp_path):

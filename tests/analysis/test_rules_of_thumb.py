@@ -47,7 +47,7 @@ def test_several_policies_and_their_gaps(load, tmp_path):
 
 
 def test_a_policy_that_breaks_a_constraint_is_no_better_than_the_optimum(load):
-    evaluation = ap.evaluate(load(QUEUE + "constraints: [jobs <= 1.1]"), "switch", gap=True)
+    evaluation = ap.evaluate(load(QUEUE + "constraints: [jobs <= 1.01]"), "switch", gap=True)
     assert evaluation.gap < 0 and "breaks a constraint" in repr(evaluation)
 
 
@@ -174,5 +174,9 @@ def test_the_variance_in_stages_is_that_of_the_table():
 
 def test_a_long_list_of_full_floats(load):
     values = np.random.default_rng(0).random(60_000)
-    text = "parameters: {t: [0]}\nvariables: {x: 0..len(t) - 1}\nactions: {go: {reward: 't[x]', next: {x: (x + 1) % len(t)}}}"
+    text = """
+parameters: {t: [0]}
+variables: {x: 0..len(t) - 1}
+actions: {go: {reward: 't[x]', next: {x: (x + 1) % len(t)}}}
+"""
     assert ap.solve(load(text, parameters={"t": values})).start_gain == pytest.approx(values.mean())

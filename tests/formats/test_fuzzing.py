@@ -44,7 +44,7 @@ methods:
   - {algorithm: differential-q, features: [none, [1, stock], {tiles: 2, low: 0, high: [3], over: stock}]}
   - {algorithm: rvi-q, mode: plan, sampling: stock + 1}
 """,
-    "simulator.spec": "model: puckworld\nmethods: [{algorithm: lstd, policy: {up: 1}, features: {tiles: 1, tilings: 2}}]",
+    "simulator.spec": "model: puckworld\nmethods: [{algorithm: lstd, policy: {up: 1}, features: {tiles: 1}}]",
     "features.text": "1, max(stock, 2) ** 2, [stock == k for k in range(3)], units",
     "policy.rules": "- {when: stock < level, do: order(units=level - stock)}\n- do: {order(units=0): 1}\n",
     "policy.table": "state,action,stock,units\nstock=0,order(units=1),0,1\nstock=1,order(units=0),1,0\n",

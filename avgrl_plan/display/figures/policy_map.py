@@ -146,10 +146,11 @@ def _on_a_grid(figure: Any, shown: _Shown) -> None:
 
 
 def _short(names: list[str]) -> list[str]:
-    """Where all are one action, just its arguments' values."""
-    if len({name.partition("(")[0] for name in names}) > 1 or not all(name.endswith(")") for name in names):
+    """Where only one action has arguments, just their values."""
+    calls = [re.fullmatch(r"(\w+)\(([^()]*)\)", name) for name in names]
+    if len({call[1] for call in calls if call}) > 1:
         return names
-    return [re.sub(r"\w+=", "", name.partition("(")[2][:-1]) for name in names]
+    return [re.sub(r"\w+=", "", call[2]) if call else name for call, name in zip(calls, names, strict=True)]
 
 
 def _rounded(value: float) -> str:

@@ -32,7 +32,7 @@ class Slice(NamedTuple):
 
 
 def slices_of(mdp: MDP, codes: Indices, frequency: Floats | None, along: Any, at: Any, whole: bool) -> list[Slice]:
-    """By default the axes are the variables that tell most about the action, and the rest are at their commonest."""
+    """By default the axes are the variables that tell most about the action, and the rest have usual values."""
     if not mdp.variables:
         if along or at:
             raise ModelError("the model has no variables, so its states are shown in a row")
@@ -102,13 +102,17 @@ def _equals(values: Array, value: Any) -> Any:
 
 
 def _most_usual(mdp: MDP, states: Indices, names: list[str], frequency: Floats | None) -> dict[str, Any]:
-    """Each variable's commonest value, given those before it. Without frequencies, they are as at the start."""
+    """Each variable's median, or commonest name, given those before it. Without frequencies, they are as at the start.
+
+    The commonest number is often 0, where there is nothing to decide.
+    """
     chosen = {}
     for name in names:
         weight = (mdp.start if frequency is None else frequency)[states]
         distinct, position = np.unique(variables_in(mdp, states, [name])[name], return_inverse=True)
-        commonest = np.argmax(np.bincount(position, weight if weight.any() else None))
-        chosen[name], states = distinct[commonest].item(), states[position == commonest]
+        shares = np.bincount(position, weight if weight.any() else None)
+        usual = np.argmax(shares if distinct.dtype.kind in "Ub" else np.cumsum(shares) >= shares.sum() / 2)
+        chosen[name], states = distinct[usual].item(), states[position == usual]
     return chosen
 
 
