@@ -137,7 +137,14 @@ class OutputAndPlot(Output):
             protect(self.plot, *inputs)
 
     def deliver(self, result: Any, **view: Any) -> None:
-        super().deliver(result)
+        try:
+            super().deliver(result)
+        except (BrokenPipeError, SystemExit):  # as when `head` has read enough
+            self._draw(result, view)
+            raise
+        self._draw(result, view)
+
+    def _draw(self, result: Any, view: dict[str, Any]) -> None:
         if self.plot is not None:
             with working():
                 result.plot(self.plot, **view)

@@ -47,7 +47,7 @@ def test_several_policies_and_their_gaps(load, tmp_path):
 
 
 def test_a_policy_that_breaks_a_constraint_is_no_better_than_the_optimum(load):
-    evaluation = ap.evaluate(load(QUEUE + "constraints: [jobs <= 1.01]"), "switch", gap=True)
+    evaluation = ap.evaluate(load(QUEUE + "constraints: [speed >= 1.9]"), "switch", gap=True)
     assert evaluation.gap < 0 and "breaks a constraint" in repr(evaluation)
 
 
