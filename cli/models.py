@@ -141,7 +141,9 @@ def simulate(
     """Give sample paths of a policy, with a row for each step."""
     output.check(model.file, policy)
     with working():
-        result = ap.simulate(model.load(any_reward=True), policy, o.step_count(steps), runs, seed, start=start)
+        question = model.question(any_reward=True, policies=[policy])
+        followed = question.policy_on(question.model, 0)
+        result = ap.simulate(question.model, followed, o.step_count(steps), runs, seed, start=start)
     output.deliver(result)
 
 

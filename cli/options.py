@@ -5,7 +5,7 @@ import runpy
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,6 +13,9 @@ import avgrl_plan as ap
 from avgrl_plan.display.result import RESULT_SUFFIXES, Result, result_suffix
 
 from .terminal import protect, show, working
+
+if TYPE_CHECKING:
+    from avgrl_plan.analysis.question import Question
 
 Algorithm = Annotated[
     str | None,
@@ -72,7 +75,14 @@ class Model:
         return options | {"parameters": assignments(self.parameters, "--set"), "columns": column_names(self.columns)}
 
     def load(self, any_reward: bool = False) -> "ap.MDP":
-        return self._with_options(ap.load(self.file, any_reward=any_reward, **self.arguments()))
+        return self.question(any_reward).model
+
+    def question(self, any_reward: bool, policies: Sequence[Any] = ()) -> "Question":
+        from avgrl_plan.analysis.question import Question
+
+        reading = self.arguments() | {"options": self.options, "any_reward": any_reward}
+        parameters = reading.pop("parameters")
+        return Question(self.file, reading, policies, parameters=parameters)
 
     def split(self) -> tuple[dict[str, list[str]], dict[str, Any]]:
         """The parameters that have several values; and the other arguments of `sweep` and `evaluate`."""
@@ -84,9 +94,9 @@ class Model:
     def load_or_simulate(self) -> Any:
         from avgrl_plan.experiments.simulation import load_or_simulate
 
-        return self._with_options(load_or_simulate(self.file, **self.arguments()))
-
-    def _with_options(self, mdp: Any) -> Any:
+        if self.reward is not None and self.parameters:  # some of which only the reward may use
+            return self.load()
+        mdp: Any = load_or_simulate(self.file, **self.arguments())
         return mdp if self.options is None else ap.option_model(mdp, self.options)
 
 
@@ -139,7 +149,7 @@ class OutputAndPlot(Output):
     def deliver(self, result: Any, **view: Any) -> None:
         try:
             super().deliver(result)
-        except (BrokenPipeError, SystemExit):  # as when `head` has read enough
+        except BrokenPipeError:  # as when `head` has read enough
             self._draw(result, view)
             raise
         self._draw(result, view)

@@ -31,9 +31,11 @@ def test_a_study_does_not_overwrite_its_model(write, cli):
 
 
 def test_the_answer_outlives_its_figure(cli):
-    done = cli("solve", "lost_sales", "--set", "lead=3", "--tolerance", "0.01", "--plot", "x.png", "--json")
+    done = cli(
+        "solve", "lost_sales", "--set", "lead=3", "--tolerance", "0.01", "--plot", "x.png", "--along", "stok", "--json"
+    )
     assert json.loads(done.stdout)["gain"] == pytest.approx(4.6, abs=0.02)
-    assert done.returncode == 1 and "one or two variables" in done.stderr
+    assert done.returncode == 2 and "stok" in done.stderr
 
 
 def test_each_policy_is_evaluated(write, cli):

@@ -66,9 +66,12 @@ def evaluate(
     if isinstance(mdp, str | Path):
         from .question import Question
 
-        policies = list(policy) if isinstance(policy, list | tuple) else [policy]
-        question = Question(mdp, reading, policies, measures=measures, parameters=parameters or {})
-        return _evaluate_file(question, isinstance(policy, list | tuple), exact, gap)
+        question = Question(mdp, reading, [policy], measures=measures, parameters=parameters or {})
+        if isinstance(policy, list | tuple):
+            several = replace(question, policies=list(policy))
+            if not policy or several.is_large() or _are_several(several.model, policy):
+                return _evaluate_file(several, True, exact, gap)
+        return _evaluate_file(question, False, exact, gap)
     require_model(mdp)
     for name in ["parameters"] if parameters else reading:
         raise ModelError(f"{name}= is for reading a file; give it to load, or give evaluate the file")
@@ -90,27 +93,43 @@ def _evaluate_file(question: Question, are_several: bool, exact: bool, gap: bool
         mdp = each[0].mdp
         is_small = question.has_model and mdp.stages is None and mdp.space.pair_count <= SMALL_MODEL
         gap = None if is_small and mdp.space.pair_count > len(mdp.states) else False
-    optimum = optimum_of(question, exact, gap)
+    optimum = _optimum_of(question, exact, gap)
     return Evaluations.of(each, optimum) if are_several else replace(each[0], optimum=optimum)
 
 
 def answer(question: Question, index: int, exact: bool, prefers_part: bool) -> Evaluation:
-    """For one of its policies. One that fails only in states that it never reaches is sound."""
+    """For one of its policies, on the whole model or on the part that it reaches.
+
+    Either may fail alone: the whole where the policy is at fault in a state that it never reaches, and the part where
+    a measure names such a state.
+    """
     given, measures = question.policies[index], question.filled_in(question.measures)
-    part = question.reached_by(index) if prefers_part else None
-    if part is None:
-        mdp = question.model
+
+    def on_whole(mdp: MDP) -> Evaluation:
+        return evaluated(mdp, question.policy_on(mdp, index), given, measures, exact)
+
+    def on_part() -> Evaluation | None:
+        part = question.reached_by(index)
+        return None if part is None else replace(evaluated(*part, given, measures, exact), is_reached_part=True)
+
+    if prefers_part:
         try:
-            policy = resolved_policy(mdp, question.policy_on(mdp, index))
+            found = on_part()
         except ModelError:
-            if prefers_part or (part := question.reached_by(index)) is None:
-                raise
-        else:
-            return evaluated(mdp, policy, given, measures, exact)
-    return replace(evaluated(*part, given, measures, exact), is_reached_part=True)
+            with suppress(ModelError):
+                return on_whole(question.model)
+            raise
+        return on_whole(question.model) if found is None else found
+    mdp = question.model
+    try:
+        return on_whole(mdp)
+    except ModelError:
+        if (found := on_part()) is None:
+            raise
+        return found
 
 
-def optimum_of(question: Question, exact: bool, is_wanted: bool | None) -> Benchmark | None:
+def _optimum_of(question: Question, exact: bool, is_wanted: bool | None) -> Benchmark | None:
     """Unless it `is_wanted` for sure, a model that cannot be solved gets a warning."""
     if is_wanted is False:
         return None
@@ -119,8 +138,12 @@ def optimum_of(question: Question, exact: bool, is_wanted: bool | None) -> Bench
     except Error as error:
         if is_wanted:
             raise
-        warnings.warn(f"there is no gap to show, as the optimum was not found: {error}", ModelWarning, stacklevel=2)
+        warn_of_no_gap(error)
         return None
+
+
+def warn_of_no_gap(error: Error) -> None:
+    warnings.warn(f"there is no gap to show, as the optimum was not found: {error}", ModelWarning, stacklevel=3)
 
 
 def benchmark(mdp: MDP, exact: bool) -> Benchmark:

@@ -15,6 +15,7 @@ from ..display.exact_reports import evaluation_report, gain_as_a_rate
 from ..display.report import Report
 from ..errors import NotApplicable, NotConverged
 from ..exact.policy_values import PolicyValues
+from ..model.constraint import Constraint
 from ..model.lottery import Lottery, stationary
 from ..model.mdp import MDP
 from ..model.policy import Policy
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from ..exact.staged.staged_values import StagedValues
 
 MOST_STAGED_UNASKED = 500_000  # states. Frequencies take many times the sweeps of a solve, and a variance expands them.
+LIMIT_SLACK = 1e-7  # of a measure's size: more than a solver leaves, and than the error of a mean
 DRAWN_DECIMALS = 6  # of a share of time, so that rare states do not make the scale logarithmic
 
 
@@ -63,6 +65,15 @@ class Evaluation(ByState):
             return {name: self.measure(name) for name in names}
         except NotConverged:
             return dict.fromkeys(names, math.nan)
+
+    @cached_property
+    def broken_constraints(self) -> list[str]:
+        """Those of the model's own that the policy does not keep."""
+        return [str(constraint) for constraint in self.mdp.constraints if self._breaks(constraint)]
+
+    def _breaks(self, constraint: Constraint) -> bool:
+        excess = constraint.side * (self.measure(constraint.measure) - constraint.limit)
+        return excess > 0 and excess > LIMIT_SLACK * self.measure(f"abs({constraint.measure})")
 
     def measures_in_json(self) -> dict[str, float | None]:
         return dict(zip(self.measures, json_numbers(list(self.measures.values())), strict=True))
@@ -177,6 +188,7 @@ class Evaluation(ByState):
             "objective": self.mdp.objective,
             "gain": json_numbers([self.start_gain])[0],
             **({} if self.optimum is None else self.optimum.compared_with(self.start_gain)),
+            **({"broken_constraints": self.broken_constraints} if self.mdp.constraints else {}),
             "variance": json_numbers([self.variance_to_report()])[0],
             "ends": self.ends_in_json(),
             "measures": self.measures_in_json(),

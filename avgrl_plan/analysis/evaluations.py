@@ -41,12 +41,14 @@ class Evaluations(Result):
     def columns(self) -> dict[str, list[Any]]:
         table: dict[str, list[Any]] = {"policy": [one.policy_name for one in self]}
         table["gain"] = json_numbers([one.start_gain for one in self])
-        for name in self[0].measures:
-            table.setdefault(name, json_numbers([one.measures[name] for one in self]))
-        table.setdefault("variance", json_numbers([one.variance_to_report() for one in self]))
+        table["variance"] = json_numbers([one.variance_to_report() for one in self])
         if self.optimum is not None:
             gaps = [self.optimum.compared_with(one.start_gain) for one in self]
             table |= {name: [gap[name] for gap in gaps] for name in gaps[0]}
+        if self[0].mdp.constraints:
+            table["feasible"] = [not one.broken_constraints for one in self]
+        for name in self[0].measures:
+            table[f"{name}_measure" if name in table else name] = json_numbers([one.measures[name] for one in self])
         return table
 
     def to_dict(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..support.columns import json_numbers
 
-SAME_GAIN = 2e-8  # of the optimum: each of the two gains has eight digits
+NO_GAP = 2e-8  # of the optimum: each of the two gains has eight digits
 
 
 class Benchmark(NamedTuple):
@@ -22,7 +22,7 @@ class Benchmark(NamedTuple):
         gap = self.sign * (self.gain - gain)
         if isinstance(gap, Fraction):
             return gap
-        return 0.0 if abs(gap) <= max(SAME_GAIN * abs(self.gain), self.bounds[1] - self.bounds[0]) else gap
+        return 0.0 if abs(gap) <= max(NO_GAP * abs(self.gain), self.bounds[1] - self.bounds[0]) else gap
 
     def relative_gap(self, gain: Any) -> float | None:
         """As a share of the optimum, unless that is 0."""

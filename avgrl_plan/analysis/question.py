@@ -16,10 +16,11 @@ from typing import Any
 from ..errors import ModelError, quoted
 from ..formats.catalogue import ENVIRONMENT_PREFIX, load, with_objective
 from ..formats.policy_file import unwrapped, written_policy
-from ..formats.rule_source import RuleSource, mentions, with_values
+from ..formats.rule_source import RuleSource
 from ..language.expressions.syntax import as_text
 from ..model.mdp import MDP
 from ..parsing import yaml_tree
+from ..parsing.mentions import mentions, with_values
 from .given_policy import always_doing, is_call
 from .option_model import option_model
 
@@ -114,7 +115,7 @@ class Question:
             mdp = with_objective(mdp, reward, bool(self.reading.get("minimize")))
         elif self.reading.get("minimize"):
             return None  # which the whole model's reader explains
-        return mdp, policy
+        return mdp.unconstrained() if self.reading.get("unconstrained") else mdp, policy
 
     def _rule_policy(self, source: RuleSource, index: int) -> Any:
         given, written = self.policies[index], self._written[index]
@@ -123,7 +124,7 @@ class Question:
         if not isinstance(given, str) or os.path.isfile(given):
             return None
         if isinstance(own := source.policies.get(given), yaml_tree.Sequence):
-            return partial(written_policy, entry=own, name=given, path=source.path)
+            return partial(written_policy, entry=own, name=given, path=source.path, about=f"policy {quoted(given)}: ")
         if own is None and is_call(source.program(self._own), given):
             return partial(_one_action, given, always_doing(with_values(given, self._free)))
         return None

@@ -20,7 +20,7 @@ from ..support.cluster import Cluster
 from ..support.executors import Executor, Threads, check_wanted
 from ..support.parallel import cores
 from ..support.shipping import Shipped
-from .evaluate import answer, optimum_of
+from .evaluate import answer, benchmark, warn_of_no_gap
 from .evaluation import Evaluation
 from .question import Question
 from .solution import Solution
@@ -96,6 +96,8 @@ def sweep(
     jobs += [_Job([point], index) for point in points for index in range(len(policies))]
     found = _run(executor, asked, jobs)
     optima = dict(zip(alike, found, strict=False))
+    if failures := [optimum for optimum in optima.values() if isinstance(optimum, Error)]:
+        warn_of_no_gap(failures[0])
     rows = [point for point in points for _ in policies]
     benchmarks = [optima.get(repr([point[name] for name in deciding])) for point in rows]
     names = [str(one) if isinstance(one, str | Path) else f"policy {i}" for i, one in enumerate(policies, 1)]
@@ -154,13 +156,14 @@ def _run_job(asked: _Asked, job: _Job) -> list[Any]:
                 if job.policy is not None:
                     found.append(_evaluated(answer(question, job.policy, asked.exact, prefers_part=True), point))
                 elif question.policies:
-                    found.append(optimum_of(question, asked.exact, asked.gap))
+                    found.append(benchmark(question.model, asked.exact))
                 else:
                     solved, earlier = _solved(asked, question, earlier, point)
                     found.append(solved)
         except Error as error:
             error.args = (f"{error} (with {describe(point)})",)
-            if not isinstance(error, Infeasible):
+            is_unasked_optimum = job.policy is None and question.policies and not asked.gap
+            if not (isinstance(error, Infeasible) or is_unasked_optimum):
                 raise
             found.append(error)
     return found
@@ -184,4 +187,5 @@ def _solved(
 
 
 def _evaluated(evaluation: Evaluation, swept: Collection[str]) -> Point:
-    return Point.of(evaluation, evaluation.start_gain, (math.nan, math.nan), Counts(), swept)
+    point = Point.of(evaluation, evaluation.start_gain, (math.nan, math.nan), Counts(), swept)
+    return point._replace(is_feasible=not evaluation.broken_constraints)

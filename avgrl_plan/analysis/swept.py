@@ -35,6 +35,7 @@ class Point(NamedTuple):
     counts: Counts
     measures: dict[str, float]
     at_top: float  # the greatest share of time that a variable spends at a top that is swept
+    is_feasible: bool = True  # whether the constraints are kept
 
     @classmethod
     def of(
@@ -69,6 +70,7 @@ class Sweep(Result):
     counts: list[Counts]
     measures: dict[str, list[float]]
     at_top: list[float]
+    feasible: list[bool]
     optima: list[Benchmark | None]
 
     @classmethod
@@ -101,6 +103,7 @@ class Sweep(Result):
             [row.counts for row in rows],
             {name: [row.measures.get(name, math.nan) for row in rows] for name in first.measures},
             [row.at_top for row in rows],
+            [row.is_feasible and isinstance(point, Point) for row, point in zip(rows, found, strict=True)],
             [optimum if isinstance(optimum, Benchmark) else None for optimum in optima],
         )
 
@@ -122,7 +125,7 @@ class Sweep(Result):
         best: dict[str, int] = {}
         for row, (point, gain) in enumerate(zip(self.points, self.gain, strict=True)):
             group = repr([point[name] for name in shared])
-            if not math.isnan(gain) and (
+            if self.feasible[row] and (
                 group not in best or sign_of(self.objective) * (gain - self.gain[best[group]]) > 0
             ):
                 best[group] = row
@@ -130,9 +133,10 @@ class Sweep(Result):
         return [row in winners for row in range(len(self.gain))]
 
     @property
-    def best(self) -> dict[str, Any]:
-        """The row with the best gain of all."""
-        rows = (row for row, is_best in enumerate(self.is_best) if is_best)
+    def best(self) -> dict[str, Any] | None:
+        """The row with the best gain of all that keep the constraints."""
+        if not (rows := [row for row, is_best in enumerate(self.is_best) if is_best]):
+            return None
         return records(self.columns())[max(rows, key=lambda row: sign_of(self.objective) * self.gain[row])]
 
     def columns(self) -> dict[str, list[Any]]:
@@ -150,6 +154,8 @@ class Sweep(Result):
             ]
             table |= {name: [gap.get(name) for gap in gaps] for name in next(filter(None, gaps))}
         table |= {"best": self.is_best, "at_top": json_numbers(self.at_top)}
+        if not all(self.feasible):
+            table["feasible"] = self.feasible
         for name, means in self.measures.items():
             table[f"{name}_measure" if name in table else name] = json_numbers(means)
         grid = {f"{name}_parameter" if name in table else name: self.values_of(name) for name in self.parameters}

@@ -9,7 +9,7 @@ import numpy as np
 from ..model.mdp import MDP
 from ..support.arrays import CACHED_ENTRIES, Floats
 
-FEWEST_VALUES = 4  # of a variable whose range may be a cut-off, and not just a switch
+FEWEST_VALUES = 4  # of a range that may be a cut-off, and not just a switch, if its top is no parameter
 
 
 class Ends(NamedTuple):
@@ -23,7 +23,8 @@ def ranged_variables(mdp: MDP) -> dict[str, tuple[float, float]]:
     """Those of a rule-form model that are numbers, with their ends."""
     if mdp.namespace is None:
         return {}
-    wide = (name for name, domain in mdp.namespace.rules.grid.domains.items() if domain.size >= FEWEST_VALUES)
+    domains, parameter_at_top = mdp.namespace.rules.grid.domains, mdp.namespace.parameter_at_top
+    wide = (name for name, domain in domains.items() if domain.size >= FEWEST_VALUES or parameter_at_top(name))
     return {name: ends for name in wide if (ends := mdp.namespace.ends_of(name)) is not None}
 
 

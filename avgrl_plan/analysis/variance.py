@@ -1,7 +1,8 @@
 """The long-run variance of the reward: that of the total up to a time T, divided by T.
 
 With X = reward − gain·duration for one decision, and h the bias of the state that follows, it is the mean of
-X² + 2Xh for each unit of time. Differences of biases would say the same, but lose all digits where it is huge.
+X² + 2Xh for each unit of time. It is also the mean of the squared *surprise*, X + h less the bias of the state that
+was left. The first loses its digits where large payments offset each other, and the second where the bias is huge.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from ..model.mdp import MDP
 from ..support import progress
 from ..support.arrays import Floats, Indices, lengths, offsets, owners, ranges, segment_slices
 
-SAME_GAIN = 1e-7  # of the size of the rewards: gains that differ by less may be one
+ONE_GAIN_WITHIN = 1e-7  # of the size of the rewards: gains that differ by less may be one
 ONLY_ROUNDING = 1e-7  # of the sizes of the terms, as the bias is no more accurate
 
 
@@ -34,17 +35,21 @@ def long_run_variance(mdp: MDP, choices: Choices, rate: Floats, gain: Floats, bi
     """`rate` is how often each choice is made. It is infinite if chance decides between unequal gains."""
     made = np.flatnonzero(rate)
     state, code, rate = choices.state[made], choices.code[made], rate[made]
-    gains, total, size, squares = gain[state], 0.0, 0.0, 0.0
+    gains, squares = gain[state], 0.0
+    by_products, by_surprises = np.zeros(2), np.zeros(2)  # each a sum and its error
     outcomes = _from_table if mdp.stages is None else _from_rules
     with np.errstate(all="ignore"):
         for choice, chance, successor, excess, spread in outcomes(mdp, state, code, float(gains[0])):
-            weight, square, carried = rate[choice] * chance, excess**2 + spread, 2 * excess * bias[successor]
+            weight, before, after = rate[choice] * chance, bias[state[choice]], bias[successor]
+            square, carried = excess**2 + spread, 2 * excess * after
             squares += float(weight @ square)
-            total += float(weight @ (square + carried))
-            size += float(weight @ (square + abs(carried)))
-    if np.ptp(gains) > SAME_GAIN * max(abs(gains).max(), np.sqrt(squares / rate.sum())):
+            by_products += weight @ (square + carried), ONLY_ROUNDING * (weight @ (square + abs(carried)))
+            surprise, doubt = excess + after - before, ONLY_ROUNDING * (abs(excess) + abs(after) + abs(before))
+            by_surprises += weight @ (surprise**2 + spread), weight @ (doubt * (2 * abs(surprise) + doubt))
+    if np.ptp(gains) > ONE_GAIN_WITHIN * max(abs(gains).max(), np.sqrt(squares / rate.sum())):
         return np.inf
-    return 0.0 if abs(total) <= ONLY_ROUNDING * size < np.inf else float(total)
+    total, error = by_surprises if by_surprises[1] < by_products[1] else by_products
+    return 0.0 if abs(total) <= error < np.inf else float(total)
 
 
 def _from_table(mdp: MDP, state: Indices, code: Indices, gain: float) -> Iterator[_Outcomes]:

@@ -61,7 +61,10 @@ def evaluation_report(evaluation: Evaluation) -> Report:
         ("policy", f"{evaluation.policy_name or 'as given'}, with {classes}"),
         ("gain", _gain_in_words(evaluation)),
     ]
-    if evaluation.optimum is not None:
+    facts += [("breaks", constraint) for constraint in evaluation.broken_constraints]
+    if evaluation.optimum is not None and evaluation.broken_constraints:
+        facts.append(("optimal", f"{number(evaluation.optimum.gain)}, within the constraints"))
+    elif evaluation.optimum is not None:
         facts.append(("gap", gap_in_words(evaluation.optimum, evaluation.start_gain)))
     if not math.isnan(variance := evaluation.variance_to_report()):
         facts.append(("variance", _variance_in_words(variance, evaluation.mdp)))
@@ -84,7 +87,8 @@ def evaluations_report(evaluations: Evaluations) -> Report:
         rows.append([one.policy_name, number(one.start_gain), *gaps, variance, *map(number, one.measures.values())])
     facts = [] if optimum is None else [("optimal gain", number(optimum.gain))]
     title = mdp.title if any(one.is_reached_part for one in evaluations) else mdp.heading()
-    return Report(title, facts, [ReportTable(header, rows)], [f"The gain is the {unit_of_gain(mdp)}."])
+    notes = [f"{one.policy_name} breaks {constraint}." for one in evaluations for constraint in one.broken_constraints]
+    return Report(title, facts, [ReportTable(header, rows)], [f"The gain is the {unit_of_gain(mdp)}.", *notes])
 
 
 def gap_in_words(optimum: Benchmark, gain: Any) -> str:
@@ -92,8 +96,7 @@ def gap_in_words(optimum: Benchmark, gain: Any) -> str:
     if not gap:
         return "0: the policy is optimal"
     side = "above" if gain > optimum.gain else "below"
-    words = f"{number(gap, GAP_DIGITS)}: {'' if share is None else percent(abs(share)) + ' '}{side} {best}"
-    return words if gap > 0 else f"{words}, so it breaks a constraint"
+    return f"{number(gap, GAP_DIGITS)}: {'' if share is None else percent(abs(share)) + ' '}{side} {best}"
 
 
 def percent(share: float | None) -> str:

@@ -31,7 +31,10 @@ def sweep_report(sweep: Sweep) -> Report:
     if not all(map(math.isnan, sweep.at_top)):
         last["at the top"] = list(map(percent, sweep.at_top))
     if sweep.policies:
-        last[""] = ["best" if flag else "" for flag in is_best]
+        last[""] = [
+            "best" if flag else "" if is_feasible else "infeasible"
+            for flag, is_feasible in zip(is_best, sweep.feasible, strict=True)
+        ]
     parts = [*columns.items(), *others.items(), *means.items(), *last.items()]
     rows = list(map(list, zip(*(cells for _, cells in parts), strict=True)))
     notes = (

@@ -88,6 +88,8 @@ def load(
 def with_objective(mdp: MDP, text: str, minimize: bool) -> MDP:
     from ..language.declarations import with_expression
 
+    if not minimize and text.replace(" ", "").startswith(("cost+", "cost-")):
+        warnings.warn("the cost is being maximised; add --minimize to make it least", ModelWarning, stacklevel=3)
     mdp = with_expression(mdp, text)
     return mdp.with_cost(text) if minimize or text == "cost" else mdp.with_reward(text)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..errors import ModelError, quoted
+from ..errors import ModelError, ModelWarning, quoted
 from ..model.choices import Choices, read_choices
 from ..model.lottery import Lottery
 from ..model.mdp import MDP
@@ -34,6 +35,8 @@ def load_policy(mdp: MDP, path: Path) -> Policy | Lottery:
     if isinstance(document, dict) and "gain" in document and "lottery" in document:
         return _lottery(mdp, document["lottery"], path)
     if choices := _solved_choices(document):
+        if "algorithm" in document and len(runs := document["runs"]) > 1:
+            warnings.warn(f"{path}: the first of its {len(runs)} runs is used", ModelWarning, stacklevel=2)
         return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
     if choices := _solved_choices(tree := read_yaml(path)):
         return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
@@ -50,9 +53,9 @@ def unwrapped(entry: Any, name: str, states: Container[str]) -> tuple[Any, str]:
     return entry, name
 
 
-def written_policy(mdp: MDP, entry: Any, name: str, path: Path) -> Policy:
+def written_policy(mdp: MDP, entry: Any, name: str, path: Path, about: str = "") -> Policy:
     errors = ErrorList(path)
-    with errors.at(getattr(entry, "line", 1)):
+    with errors.at(getattr(entry, "line", 1), about):
         policy = read_policy(mdp, entry, path, name)
     errors.check()
     return policy

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
-from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,11 +14,14 @@ from ..language.reading.rules import Rules
 from ..model.mdp import MDP
 from ..model.policy import Policy
 from ..parsing import yaml_tree
+from ..parsing.mentions import mentions
 from ..support.files import read_bytes
 from .bundled import locate
 from .catalogue import ENVIRONMENT_PREFIX, FORMATS
 from .model_file import ModelFile
 from .yaml_model import document_of, with_declarations
+
+_BESIDE_THE_MODEL = ("name", "description", "policies", "parameters")
 
 
 class RuleSource:
@@ -56,7 +57,7 @@ class RuleSource:
 
     def is_used_by_the_model(self, parameter: str) -> bool:
         """Or by its other parameters; and not just by its policies."""
-        parts = [node for key, node in self._document.items() if key not in ("policies", "parameters")]
+        parts = [node for key, node in self._document.items() if key not in _BESIDE_THE_MODEL]
         return mentions([parts, list(self.parameters.values())], parameter)
 
     @cached_property
@@ -82,37 +83,7 @@ class RuleSource:
         with errors.at(self._document.line_of("actions")):
             mdp, policy = reached_part(lambda exact: Rules(self.program(parameters, exact)), policy_on, source.build)
         errors.check()
-        if measures := self._document.get("measures"):
-            mdp = with_declarations(mdp, "measures", measures, self._document.line_of("measures"), errors)
-        errors.check()
+        for key in filter(self._document.get, ("measures", "constraints")):
+            mdp = with_declarations(mdp, key, self._document[key], self._document.line_of(key), errors)
+            errors.check()
         return mdp, policy
-
-
-def _word(name: str) -> re.Pattern[str]:
-    """One that is not an argument's name, as in `order(units=3)`."""
-    return re.compile(rf"(?<![\w.'\"]){re.escape(name)}(?![\w'\"]|\s*\(|\s*=(?!=))")
-
-
-def mentions(node: Any, name: str) -> bool:
-    if isinstance(node, Mapping):
-        return mentions([*node, *node.values()], name)
-    if isinstance(node, list | tuple):
-        return any(mentions(item, name) for item in node)
-    return isinstance(node, str) and _word(name).search(node) is not None
-
-
-def with_values(node: Any, values: Mapping[str, str]) -> Any:
-    """A text, or a tree of them, with these names written out."""
-    if isinstance(node, str):
-        for name, value in values.items():
-            node = _word(name).sub(f"({value})".replace("\\", "\\\\"), node)
-        return node
-    if not isinstance(node, yaml_tree.Mapping | yaml_tree.Sequence):
-        return node
-    changed = copy(node)
-    changed.clear()
-    if isinstance(changed, yaml_tree.Mapping) and isinstance(node, yaml_tree.Mapping):
-        changed.update({with_values(key, values): with_values(item, values) for key, item in node.items()})
-    elif isinstance(changed, yaml_tree.Sequence):
-        changed.extend(with_values(item, values) for item in node)
-    return changed

@@ -46,9 +46,46 @@ def test_several_policies_and_their_gaps(load, tmp_path):
     compared.plot(tmp_path / "gaps.png")
 
 
-def test_a_policy_that_breaks_a_constraint_is_no_better_than_the_optimum(load):
-    evaluation = ap.evaluate(load(QUEUE + "constraints: [speed >= 1.9]"), "switch", gap=True)
-    assert evaluation.gap < 0 and "breaks a constraint" in repr(evaluation)
+def test_a_policy_that_breaks_a_constraint_is_neither_optimal_nor_best(write):
+    path = write(QUEUE + "constraints: [speed >= 1.6]")
+    evaluation = ap.evaluate(path, "switch")
+    assert evaluation.gap < 0 and evaluation.broken_constraints == ["speed >= 1.6"] and "breaks" in repr(evaluation)
+    assert ap.evaluate(path, ["switch", "optimal"]).columns()["feasible"] == [False, True]
+    assert not ap.evaluate(path, "switch", unconstrained=True).broken_constraints
+    tuned = ap.sweep(path, "limit", [0, 1, 2], policy="switch")  # the fast speed runs for 100%, 50% and 33% of the time
+    assert tuned.feasible == [True, False, False] and tuned.best["limit"] == 0
+    assert ap.sweep(path, "limit", [1, 2], policy="switch").to_dict()["best"] is None
+
+
+def test_a_parameter_that_is_only_the_top_of_a_range_moves_the_optimum(write):
+    text = "parameters: {most: 1}\nvariables: {x: 0..1}\nactions: {take: {for: {k: 0..most}, reward: k}}"
+    swept = ap.sweep(write(text), "most", [8, 2, 1], policy="take(k=1)")
+    assert swept.columns()["gap"] == pytest.approx([7, 1, 0])
+
+
+def test_a_measure_may_name_a_state_that_is_not_reached(write):
+    text = """
+parameters: {pay: 1}
+variables: {x: 0..5}
+actions: {stay: {reward: pay}}
+measures: {far: 'state == "x=5"'}
+"""
+    assert ap.sweep(write(text), "pay", [1, 2], policy="stay").measures == {"far": [0, 0]}
+
+
+def test_a_list_of_actions_is_one_policy_of_a_file_too():
+    assert ap.evaluate("twoloop", [0] * 9).start_gain == pytest.approx(0.2)
+
+
+def test_a_measure_does_not_take_the_place_of_another_column(load):
+    table = ap.evaluate(load(QUEUE.replace("full:", "variance:")), ["switch", "uniform"]).columns()
+    assert table["variance_measure"][0] < 1 < table["variance"][0]
+
+
+@pytest.mark.parametrize("swing", [0, 1e4, 1e6])
+def test_the_variance_between_payments_that_offset_each_other(load, swing):
+    step = f"{{let: {{c: bernoulli(0.5)}}, reward: 2 * c + {swing} * (1 - 2 * x), next: {{x: 1 - x}}}}"
+    assert ap.evaluate(load(f"variables: {{x: 0..1}}\nactions: {{go: {step}}}")).variance == pytest.approx(1)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -180,3 +217,19 @@ variables: {x: 0..len(t) - 1}
 actions: {go: {reward: 't[x]', next: {x: (x + 1) % len(t)}}}
 """
     assert ap.solve(load(text, parameters={"t": values})).start_gain == pytest.approx(values.mean())
+
+
+def test_every_command_takes_a_free_parameter(cli, write):
+    write(QUEUE)
+    rule = ["-p", "serve(speed=2 if jobs >= k else 1)", "--set", "k=0"]
+    steps = json.loads(cli("simulate", "model.yaml", *rule, "--json").stdout)["steps"]
+    assert {step["speed"] for step in steps} == {2}
+    priced = ["--reward", "cost + w", "--set", "w=5", "--json"]
+    learned = cli("learn", "model.yaml", *priced, "--minimize", "-a", "smdp-differential-q", "--steps", "10")
+    assert json.loads(learned.stdout)["exact_gain"] == pytest.approx(ap.solve(ap.load(write(QUEUE))).start_gain + 5)
+    assert "being maximised" in cli("solve", "model.yaml", *priced).stderr
+
+
+def test_the_time_at_the_top_of_the_shortest_queues(write):
+    swept = ap.sweep(write(QUEUE), "size", [1, 2, 3], policy="serve(speed=1)")
+    assert swept.at_top == pytest.approx([1 / 2, 1 / 3, 1 / 4])

@@ -53,7 +53,7 @@ def test_the_bias_of_a_cost_model_needs_one_sweep():
 
 def test_a_sweep_starts_each_solve_from_the_last():
     arrivals = np.linspace(1, 1.1, 5)
-    swept = ap.sweep("service_rate", "arrival", arrivals)
+    swept = ap.sweep("service_rate", "arrival", arrivals, workers=1)
     cold = [ap.solve(ap.load("service_rate", {"arrival": arrival})) for arrival in arrivals]
     assert swept.gain == pytest.approx([solution.start_gain for solution in cold], rel=1e-9)
     assert all(warm.rounds < solution.counts.rounds for warm, solution in zip(swept.counts[1:], cold[1:]))

@@ -156,10 +156,12 @@ def test_progress_on_a_terminal_and_ctrl_c(tmp_path):
         assert process.wait(30) == 130 and not list(tmp_path.iterdir())
 
 
-def test_closed_pipe():
-    with subprocess.Popen([*COMMAND, "solve", "twoloop"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+def test_closed_pipe(tmp_path):
+    arguments = ["solve", "twoloop", "--plot", tmp_path / "policy.png"]
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert (tmp_path / "policy.png").exists()
 
 
 def test_full_disk_keeps_the_old_file(cli, tmp_path):
