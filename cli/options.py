@@ -80,7 +80,7 @@ class Model:
     def question(self, any_reward: bool, policies: Sequence[Any] = ()) -> "Question":
         from avgrl_plan.analysis.question import Question
 
-        reading = self.arguments() | {"options": self.options, "any_reward": any_reward}
+        reading: dict[str, Any] = self.arguments() | {"options": self.options, "any_reward": any_reward}
         parameters = reading.pop("parameters")
         return Question(self.file, reading, policies, parameters=parameters)
 

@@ -40,7 +40,7 @@ def choice_codes(policy: Policy | Lottery) -> tuple[Indices, Names]:
         codes[state], mix = code, np.arange(len(mixed))
         labels = [choice_in_words(choice, DRAW_DIGITS) for choice in policy.named(mixed)]
         places = np.bincount(state, code * probability)[mixed]
-    codes[mixed] = len(names) + mix
+    codes[mixed] = len(names) + mix.ravel()
     order = np.argsort(np.append(np.arange(len(names)), places), kind="stable")
     return np.argsort(order)[codes], Names.of(Names.of([*names, *labels]).take(order))
 

@@ -35,7 +35,7 @@ def load_policy(mdp: MDP, path: Path) -> Policy | Lottery:
     if isinstance(document, dict) and "gain" in document and "lottery" in document:
         return _lottery(mdp, document["lottery"], path)
     if choices := _solved_choices(document):
-        if "algorithm" in document and len(runs := document["runs"]) > 1:
+        if isinstance(document, dict) and len(runs := document.get("runs", ())) > 1:
             warnings.warn(f"{path}: the first of its {len(runs)} runs is used", ModelWarning, stacklevel=2)
         return Policy.from_choices(mdp, choices, lambda state: f"{path}: ")
     if choices := _solved_choices(tree := read_yaml(path)):
