@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import ModelError
 from ..parsing.numerals import parse_indices, parse_numbers
-from ..support.arrays import Array
+from ..support.arrays import EXACT_BELOW, Array
 from ..support.files import read_text
 from ..support.words import counted
 
@@ -76,10 +76,13 @@ class Listing:
 
     def _plain(self, count: int) -> list[Array] | None:
         try:
-            table = np.loadtxt(self._lines, "i8," * count + "f8", comments=None, usecols=range(count + 1), ndmin=1)
+            table = np.loadtxt(self._lines, comments=None, usecols=range(count + 1), ndmin=2)
         except ValueError:
             return None  # fractions, comments or a mistake
-        return [table[f"f{i}"].copy() for i in range(count + 1)]
+        *indices, numbers = table.T  # as floats, since numpy before 2.3 would read the integer 1 from "1.5"
+        if not all(((column == column.round()) & (abs(column) < EXACT_BELOW)).all() for column in indices):
+            return None
+        return [*(column.astype(np.int64) for column in indices), numbers.copy()]
 
     def labels(self, rows: list[int]) -> list[str]:
         """The word after the four numbers of an MDP's row, if any."""

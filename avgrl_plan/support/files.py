@@ -21,6 +21,7 @@ from ..errors import ModelError
 from .cells import FORMULA, csv_rows
 
 FORMAT_VERSION = 1  # of models, results and study folders
+ROWS_AT_ONCE = 20_000  # of a table being written, whose texts then stay in the processor's caches
 BLOCK_BYTES = 16_000_000  # of text, which takes some ten times as much once it is split
 LONGEST_ROW = 1_000_000  # bytes
 
@@ -176,7 +177,8 @@ def write_csv(path: str | Path, parts: Iterable[Mapping[str, Sequence[Any]]]) ->
         for i, columns in enumerate(parts):
             if i == 0:
                 file.write(csv_rows([[heading] for heading in columns], separator))
-            file.write(csv_rows(list(columns.values()), separator))
+            for start in range(0, max(map(len, columns.values())), ROWS_AT_ONCE):
+                file.write(csv_rows([cells[start : start + ROWS_AT_ONCE] for cells in columns.values()], separator))
 
 
 def from_spreadsheet(cell: str) -> str:

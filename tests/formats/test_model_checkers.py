@@ -239,3 +239,8 @@ def test_storm_reads_our_drn(tmp_path):
     model = stormpy.build_model_from_drn(str(tmp_path / "model.drn"))
     result = stormpy.model_checking(model, stormpy.parse_properties("Rmax=? [LRA]")[0])
     assert result.get_value(0) == pytest.approx(17.4315905089, rel=1e-5)
+
+
+def test_an_index_that_is_not_whole_is_refused(write):
+    with pytest.raises(ap.ModelError, match=r"1\.5"):
+        ap.load(write("2 2\n0 1.5 1\n1 0 1\n", "model.tra"))
