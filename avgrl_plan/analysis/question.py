@@ -11,18 +11,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import ModelError, quoted
 from ..formats.catalogue import ENVIRONMENT_PREFIX, load, with_objective
 from ..formats.policy_file import unwrapped, written_policy
-from ..formats.rule_source import RuleSource
-from ..language.expressions.syntax import as_text
 from ..model.mdp import MDP
 from ..parsing import yaml_tree
 from ..parsing.mentions import mentions, with_values
 from .given_policy import always_doing, is_call
-from .option_model import option_model
+
+if TYPE_CHECKING:
+    from ..formats.rule_source import RuleSource
 
 SMALL_MODEL = 200_000  # pairs, which are built in about the time that a search for the reached ones takes
 _WITHOUT_THE_WHOLE = ("reward", "minimize", "any_reward", "unconstrained")  # the options that a reached part obeys
@@ -40,6 +40,8 @@ class Question:
 
     @cached_property
     def _rules(self) -> RuleSource | None:
+        from ..formats.rule_source import RuleSource  # which brings the whole language, of no use to most listed models
+
         return RuleSource.of(self.path)
 
     @cached_property
@@ -69,6 +71,10 @@ class Question:
 
     @cached_property
     def _free(self) -> dict[str, str]:
+        if not self.parameters:
+            return {}
+        from ..language.expressions.syntax import as_text
+
         return {name: as_text(value) for name, value in self.parameters.items() if self._is_free(name)}
 
     @property
@@ -88,7 +94,11 @@ class Question:
         reading = dict(self.reading)
         options, reading["reward"] = reading.pop("options", None), with_values(reading.get("reward"), self._free)
         mdp = load(self.path, self._own, **reading)
-        return mdp if options is None else option_model(mdp, options)
+        if options is None:
+            return mdp
+        from .option_model import option_model
+
+        return option_model(mdp, options)
 
     @property
     def has_model(self) -> bool:

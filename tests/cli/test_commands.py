@@ -133,7 +133,10 @@ def test_names_stay_text(cli, awkward, tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "absent"),
-    [("--help", "numpy scipy networkx numba matplotlib"), ("solve twoloop", "numba matplotlib")],
+    [
+        ("--help", "numpy scipy networkx numba matplotlib"),
+        ("solve twoloop", "numba matplotlib avgrl_plan.language.reading.rules"),
+    ],
 )
 def test_start_up_imports(arguments, absent):
     log = subprocess.run(
