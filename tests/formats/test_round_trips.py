@@ -36,7 +36,8 @@ def test_random_round_trips(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", WRITABLE)
 @pytest.mark.parametrize("name", [name for name in bundled() if ap.load(name).stages is None])
 def test_conversion_keeps_the_gain_or_refuses(tmp_path, name, suffix):
-    mdp = ap.load(name)
+    smaller = {"criss_cross": {"buffer": 5}, "selfish_mining": {"longest": 10}}  # as workbooks are slow to write
+    mdp = ap.load(name, smaller.get(name))
     if mdp.duration is not None and suffix in (".drn", ".tra", ".umb"):
         with pytest.raises(ap.ModelError, match="no durations"):
             ap.save(mdp, tmp_path / f"model{suffix}")
