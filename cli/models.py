@@ -77,14 +77,9 @@ def solve(
     with working():
         if swept:
             result = ap.sweep(model.file, swept, subject_to=subject_to or (), **solving, **running, **reading)
-        elif reading["parameters"] and (subject_to or model.reward):  # in which a parameter may be free
-            from avgrl_plan.analysis.question import Question
-
-            parameters = reading.pop("parameters")
-            question = Question(model.file, reading, subject_to=subject_to or (), parameters=parameters)
-            result = ap.solve(question.model, subject_to=question.filled_in(question.subject_to), **solving)
         else:
-            result = ap.solve(model.load(), subject_to=subject_to or (), **solving)
+            question = model.question(subject_to=subject_to or ())
+            result = ap.solve(question.model, subject_to=question.filled_in(question.subject_to), **solving)
     output.deliver(result, **viewing)
 
 

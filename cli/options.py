@@ -77,12 +77,14 @@ class Model:
     def load(self, any_reward: bool = False) -> "ap.MDP":
         return self.question(any_reward).model
 
-    def question(self, any_reward: bool, policies: Sequence[Any] = ()) -> "Question":
+    def question(
+        self, any_reward: bool = False, policies: Sequence[Any] = (), subject_to: Sequence[str] = ()
+    ) -> "Question":
         from avgrl_plan.analysis.question import Question
 
         reading: dict[str, Any] = self.arguments() | {"options": self.options, "any_reward": any_reward}
         parameters = reading.pop("parameters")
-        return Question(self.file, reading, policies, parameters=parameters)
+        return Question(self.file, reading, policies, subject_to, parameters=parameters)
 
     def split(self) -> tuple[dict[str, list[str]], dict[str, Any]]:
         """The parameters that have several values; and the other arguments of `sweep` and `evaluate`."""

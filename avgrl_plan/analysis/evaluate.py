@@ -73,7 +73,8 @@ def evaluate(
                 return _evaluate_file(several, True, exact, gap)
         return _evaluate_file(question, False, exact, gap)
     require_model(mdp)
-    for name in ["parameters"] if parameters else reading:
+    if parameters or reading:
+        name = "parameters" if parameters else next(iter(reading))
         raise ModelError(f"{name}= is for reading a file; give it to load, or give evaluate the file")
     if not _are_several(mdp, policy):
         evaluation = evaluated(mdp, policy, policy, measures, exact)
@@ -88,7 +89,8 @@ def _evaluate_file(question: Question, are_several: bool, exact: bool, gap: bool
 
     if not question.policies:
         raise ModelError("the list of policies is empty")
-    each = [answer(question, index, exact, question.is_large()) for index in range(len(question.policies))]
+    is_large = question.is_large()
+    each = [answer(question, index, exact, is_large) for index in range(len(question.policies))]
     if gap is None and not are_several:
         mdp = each[0].mdp
         is_small = question.has_model and mdp.stages is None and mdp.space.pair_count <= SMALL_MODEL

@@ -10,7 +10,7 @@ from ...support.arrays import Floats, Indices
 from ..features.linear import Linear, adjust, estimate
 from ..rule import WITHOUT_VALUES, Rule, Task, Transition
 from ..tables import draw_pair
-from .gradient_q import RULE_FIELDS, shrink
+from .gradient_q import RULE_FIELDS, shrink, widen_gap
 from .memory import Memory, recalled, start_memory
 
 
@@ -52,8 +52,7 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     adjust(features, tables.nu, pair, alpha * (delta - expected))
     tables.constant_nu[0] += alpha * (delta - expected)
     shrink(q, alpha * tables.ridge)
-    adjust(features, q, pair, alpha * expected)
-    adjust(features, q, next_pair, -alpha * expected)
+    widen_gap(features, q, pair, next_pair, alpha * expected)
     tables.gain[0] += alpha * expected
 
 

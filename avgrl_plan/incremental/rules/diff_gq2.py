@@ -14,7 +14,7 @@ from ...support.jit import inline
 from ..features.linear import Linear, adjust, estimate
 from ..rule import ON_POLICY, UNIFORM, Rule, Task, Transition
 from ..tables import draw_pair
-from .gradient_q import RULE_FIELDS, shrink
+from .gradient_q import RULE_FIELDS, shrink, widen_gap
 from .memory import Memory, recalled, start_memory
 
 IS_WAITING, PAIR, NEXT_PAIR = range(3)  # the entries of `Tables.first`
@@ -64,8 +64,8 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
     expected = estimate(features, tables.nu, pair)
     adjust(features, tables.nu, pair, alpha * (rate - first_rate - expected))
     shrink(q, alpha * tables.ridge)
-    _widen_gap(features, q, pair, next_pair, alpha * expected)
-    _widen_gap(features, q, first[PAIR], first[NEXT_PAIR], -alpha * expected)
+    widen_gap(features, q, pair, next_pair, alpha * expected)
+    widen_gap(features, q, first[PAIR], first[NEXT_PAIR], -alpha * expected)
     tables.gain[0] += alpha * ((first_rate + rate) / 2 - tables.gain[0])
 
 
@@ -73,13 +73,6 @@ def update(tables: Tables, step: Transition, alpha: float) -> None:
 def _rate(features: Linear | None, q: Floats, pair: Any, reward: float, next_pair: Any) -> float:
     """The gain that one sample suggests."""
     return reward + estimate(features, q, next_pair) - estimate(features, q, pair)
-
-
-@inline
-def _widen_gap(features: Linear | None, q: Floats, pair: Any, next_pair: Any, change: float) -> None:
-    """w += change·(x − x′)."""
-    adjust(features, q, pair, change)
-    adjust(features, q, next_pair, -change)
 
 
 # In a sweep, the two samples would always be neighbours.

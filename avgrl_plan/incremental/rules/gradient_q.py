@@ -11,7 +11,7 @@ from typing import Any
 
 from ...support.arrays import Floats
 from ...support.jit import inline
-from ..features.linear import estimate
+from ..features.linear import Linear, adjust, estimate
 from ..rule import one_step
 from ..schedules import StepSize
 from ..settings import NOT_NEGATIVE
@@ -43,3 +43,10 @@ RULE_FIELDS: dict[str, Any] = {
     "has_one_clock": True,
     "td_lambda": one_step,
 }
+
+
+@inline
+def widen_gap(features: Linear | None, q: Floats, pair: Any, next_pair: Any, change: float) -> None:
+    """w += change·(x − x′)."""
+    adjust(features, q, pair, change)
+    adjust(features, q, next_pair, -change)
